@@ -1,0 +1,28 @@
+"""Three splits and what is needed to score them."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from relprobe.data.example import Example
+
+Measure = Literal["accuracy", "micro_f1", "macro_f1"]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A data set. `train` and `validation` are empty when there is only test data."""
+
+    name: str
+    train: list[Example]
+    validation: list[Example]
+    test: list[Example]
+    negative: str | None = None
+    """The label that means "no relation", if there is one."""
+    measure: Measure = "accuracy"
+    """The official measure: TACRED's micro F1, SemEval's macro F1, or accuracy."""
+    credit: str = ""
+    """One Markdown sentence that says who made the data."""
+
+    @property
+    def labels(self) -> list[str]:
+        return sorted({example.label for example in self.train or self.test})

@@ -1,0 +1,76 @@
+"""A sentence is words plus entity spans, from reader to export."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+Span = tuple[int, int]
+"""Word positions, end-exclusive."""
+
+
+class Edit(NamedTuple):
+    """One word put in place of another."""
+
+    position: int
+    old: str
+    new: str
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    """A labelled sentence. Without entities it is a plain classification example."""
+
+    words: tuple[str, ...]
+    head: Span | None = None
+    tail: Span | None = None
+    label: str = ""
+
+    @property
+    def spans(self) -> tuple[Span, ...]:
+        return tuple(span for span in (self.head, self.tail) if span is not None)
+
+    @property
+    def context(self) -> list[int]:
+        """The positions outside both entities: the only ones that can be edited."""
+        inside = {i for start, end in self.spans for i in range(start, end)}
+        return [i for i in range(len(self.words)) if i not in inside]
+
+    @property
+    def text(self) -> str:
+        """The words joined by spaces, for display and for models that read strings."""
+        return " ".join(self.words)
+
+    def swap(self, position: int, word: str) -> Self:
+        """This sentence with one context word replaced."""
+        if any(start <= position < end for start, end in self.spans):
+            raise ValueError(f"word {position} lies in an entity and cannot be edited")
+        return replace(self, words=(*self.words[:position], word, *self.words[position + 1 :]))
+
+    def apply(self, edits: Iterable[Edit]) -> Self:
+        edited = self
+        for edit in edits:
+            edited = edited.swap(edit.position, edit.new)
+        return edited
+
+    def edits_to(self, other: "Example") -> list[Edit]:
+        pairs = enumerate(zip(self.words, other.words, strict=True))
+        return [Edit(i, old, new) for i, (old, new) in pairs if old != new]
+
+    def to_record(self) -> dict[str, Any]:
+        """This sentence as a row of OpenNRE JSON Lines."""
+        record: dict[str, Any] = {"token": list(self.words)}
+        for key, span in (("h", self.head), ("t", self.tail)):
+            if span is not None:
+                record[key] = {"name": " ".join(self.words[slice(*span)]), "pos": list(span)}
+        return record | {"relation": self.label}
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> Self:
+        """The inverse of `to_record`. Users' files go through `read`, which checks them."""
+        head, tail = (tuple(record[key]["pos"]) if key in record else None for key in "ht")
+        return cls(tuple(record["token"]), head, tail, record["relation"])
+
+
+def normalise(word: str) -> str:
+    """The one form under which words are counted and looked up."""
+    return word.strip().casefold()
