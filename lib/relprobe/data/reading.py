@@ -1,0 +1,80 @@
+"""Read a data file, or say on which line and why it cannot be read."""
+
+import json
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from relprobe.data import formats, limits
+from relprobe.data.example import Example
+from relprobe.data.records import to_example
+from relprobe.errors import RelprobeError
+
+FilePath = str | os.PathLike[str]
+
+
+def read(path: FilePath) -> list[Example]:
+    """The examples of a file in any supported format, in the file's order."""
+    return read_with_places(path)[0]
+
+
+def read_with_places(path: FilePath) -> tuple[list[Example], dict[str, str]]:
+    """The examples, and the place where each label first occurs."""
+    text = _text(Path(path).expanduser())
+    examples: list[Example] = []
+    places: dict[str, str] = {}
+    spellings: dict[str, str] = {}
+    for place, example in _examples(path, text):
+        if examples and (example.head is None) != (examples[0].head is None):
+            here, there = ("no entities", "") if example.head is None else ("entities", " none")
+            raise RelprobeError(
+                f"{path}, {place}: this row has {here}, but {places[examples[0].label]} "
+                f"has{there or ' them'}: give entities in every row or in none"
+            )
+        if example.label not in places:
+            places[example.label] = place
+            twin = spellings.setdefault(example.label.casefold(), example.label)
+            if twin != example.label:
+                raise RelprobeError(
+                    f"{path}, {place}: the label {example.label!r} differs only in case from "
+                    f"{twin!r} on {places[twin]}"
+                )
+        if len(examples) == limits.MAX_SENTENCES:
+            raise RelprobeError(f"{path}, {place}: the limit is {limits.MAX_SENTENCES:,} sentences")
+        examples.append(example)
+    if not examples:
+        raise RelprobeError(f"{path}: the file is empty: it holds no sentences")
+    return examples, places
+
+
+def _examples(path: FilePath, text: str) -> Iterator[tuple[str, Example]]:
+    try:
+        for place, record in formats.records(text):
+            try:
+                example = to_example(record)
+            except RelprobeError as error:
+                raise RelprobeError(f"{place}: {error}") from None
+            words = tuple(map(sys.intern, example.words))  # one copy of each word in memory
+            yield place, Example(words, example.head, example.tail, sys.intern(example.label))
+    except RelprobeError as error:
+        raise RelprobeError(f"{path}, {error}") from None
+
+
+def _text(path: Path) -> str:
+    try:
+        if path.stat().st_size > limits.MAX_FILE_BYTES:
+            raise RelprobeError(
+                f"{path}: the file is larger than the limit of {limits.MAX_FILE_BYTES / 1e6:g} MB"
+            )
+        raw = path.read_bytes()
+        text = raw.decode(json.detect_encoding(raw))
+    except OSError as error:
+        raise RelprobeError(f"{path}: cannot be read: {error.strerror}") from None
+    except UnicodeDecodeError as error:
+        line = raw.count(b"\n", 0, error.start) + 1
+        raise RelprobeError(
+            f"{path}, line {line}: not UTF-8 or UTF-16 text: save it with the UTF-8 encoding "
+            "(a workbook as 'CSV UTF-8'; an archive must be unpacked)"
+        ) from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -1,0 +1,130 @@
+"""Which files a data set's name, folder or path stands for."""
+
+import difflib
+import re
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from relprobe.data.dataset import Measure
+from relprobe.data.download import provided
+from relprobe.data.embedded import SAMPLE
+from relprobe.data.reading import FilePath
+from relprobe.errors import RelprobeError
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    files: dict[str, Path | str] = field(default_factory=dict)
+    """For each split that has its own file, a path or the name of a pinned file."""
+    measure: Measure | None = None
+    """None when it follows from the labels."""
+    credit: str = ""
+
+
+_SPLITS = {
+    "train": {"train", "training"},
+    "validation": {"dev", "validation", "valid", "val"},
+    "test": {"test"},
+}
+_WIKI80 = (
+    "Wiki80 is drawn from FewRel (Han et al. 2018, MIT licence), "
+    "in the split of Peng et al. (2020)."
+)
+_SOURCES = {
+    source.name: source
+    for source in (
+        Source(
+            "sample",
+            {split: SAMPLE / f"{split}.tsv" for split in _SPLITS},
+            "accuracy",
+            "This is model-written sample data, with invented facts and planted spurious cues.",
+        ),
+        Source(
+            "wiki80",
+            {"train": "wiki80/train_0.1.txt", "test": "wiki80/dev.txt"},
+            "accuracy",
+            _WIKI80,
+        ),
+        Source(
+            "wiki80-full",
+            {"train": "wiki80/train.txt", "test": "wiki80/dev.txt"},
+            "accuracy",
+            _WIKI80,
+        ),
+        Source(
+            "semeval2010",
+            {"train": "semeval2010/TRAIN_FILE.TXT", "test": "semeval2010/TEST_FILE_FULL.TXT"},
+            "macro_f1",
+            "SemEval-2010 Task 8 is by Hendrickx et al. (2010), under CC BY 3.0.",
+        ),
+        Source(
+            "tacred",
+            {},
+            "micro_f1",
+            "TACRED is by Zhang et al. (2017) and licensed by the Linguistic Data Consortium.",
+        ),
+        Source(
+            "mr",
+            {"test": "mr/mr"},
+            "accuracy",
+            "The movie reviews are by Pang and Lee (2005), as sampled for TextFooler.",
+        ),
+    )
+}
+
+NAMED = tuple(_SOURCES)
+"""The data sets that `load_dataset` knows by name."""
+
+
+def resolve(source: FilePath) -> Source:
+    """The source that a name, a folder or a file stands for. A name wins over a path."""
+    if source == "tacred":
+        return replace(_SOURCES["tacred"], files=_split_files(_tacred_folder()))
+    if isinstance(source, str) and source in _SOURCES:
+        return _SOURCES[source]
+    path = Path(source).expanduser()
+    if source and path.is_dir():
+        return Source(path.resolve().name, _split_files(path))
+    if source and path.exists():
+        return Source(path.stem, {"train": path})
+    close = difflib.get_close_matches(str(source).casefold(), NAMED, n=1)
+    raise RelprobeError(
+        f"{str(source)!r} is neither a file or folder nor a named data set ({', '.join(NAMED)})."
+        + (f" Did you mean {close[0]!r}?" if close else "")
+    )
+
+
+def _tacred_folder() -> Path:
+    if folder := provided("tacred/data/json") or provided("tacred"):
+        return folder
+    raise RelprobeError(
+        "TACRED is licensed by the LDC (catalogue number LDC2018T24) and cannot be downloaded. "
+        "Give the path of your folder with train.json, dev.json and test.json as the data set, "
+        "or put them in tacred/ under the folder that RELPROBE_DATA names."
+    )
+
+
+def _split_files(folder: Path) -> dict[str, Path | str]:
+    """The files named for a split, such as dev.json or, failing that, nyt_dev.txt."""
+    try:
+        paths = sorted(p for p in folder.iterdir() if p.is_file() and p.name[0] not in ".~")
+    except OSError as error:
+        raise RelprobeError(f"{folder}: cannot be read: {error.strerror}") from None
+    files: dict[str, Path | str] = {}
+    for split, names in _SPLITS.items():
+        found = [p for p in paths if p.stem.casefold() in names] or [
+            p for p in paths if names.intersection(re.findall("[a-z]+", p.stem.casefold()))
+        ]
+        if len(found) > 1 or (found and found[0] in files.values()):
+            raise RelprobeError(
+                f"{folder}: cannot tell which is the {split} file "
+                f"({', '.join(p.name for p in found)}): keep one file for each split"
+            )
+        if found:
+            files[split] = found[0]
+    if not files:
+        raise RelprobeError(
+            f"{folder}: no file here is named train, dev, validation or test (with any extension)"
+        )
+    return files

@@ -1,0 +1,62 @@
+"""Splits and subsets that depend on the sentences alone, not on their order or on a seed."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from relprobe.data.example import Example, normalise
+
+
+def sentence_key(example: Example) -> str:
+    """Equal for the same sentence, whatever its case, spacing, entity pair or label."""
+    # No separator: an entity that cuts "Porto-based" must not make it another sentence.
+    return normalise("".join("".join(example.words).split()))
+
+
+def _lot(example: Example, purpose: str) -> bytes:
+    """A fixed random number for a sentence, drawn anew for each purpose."""
+    return hashlib.sha256(f"{purpose}:{sentence_key(example)}".encode()).digest()
+
+
+def _content(example: Example) -> tuple[object, ...]:
+    return example.words, example.spans, example.label
+
+
+def hold_out(
+    examples: Sequence[Example], share: float, purpose: str
+) -> tuple[list[Example], list[Example]]:
+    """The examples that remain, and about `share` of each label's, held out.
+
+    A sentence goes to one side with all its entity pairs. Every label remains at least once.
+    """
+    groups: defaultdict[bytes, list[Example]] = defaultdict(list)
+    for example in examples:
+        groups[_lot(example, purpose)].append(example)
+    totals = Counter(example.label for example in examples)
+    taken: Counter[str] = Counter()
+    kept: list[Example] = []
+    held: list[Example] = []
+    for lot in sorted(groups):
+        group = sorted(groups[lot], key=_content)
+        labels = [example.label for example in group]
+        rarest = min(labels, key=lambda label: (totals[label], label))
+        wanted = taken[rarest] < max(1, round(share * totals[rarest]))
+        if wanted and all(taken[label] + n < totals[label] for label, n in Counter(labels).items()):
+            taken.update(labels)
+            held += group
+        else:
+            kept += group
+    return kept, held
+
+
+def subset(examples: Sequence[Example], limit: int) -> list[Example]:
+    """At most `limit` examples in their order: one of each label, then labels in proportion."""
+    totals = Counter(example.label for example in examples)
+    seen: Counter[str] = Counter()
+    turns = []
+    drawn = sorted(enumerate(examples), key=lambda p: (_lot(p[1], "subset"), _content(p[1])))
+    for index, example in drawn:
+        label = example.label
+        turns.append((seen[label] / totals[label], -totals[label], label, index))
+        seen[label] += 1
+    return [examples[index] for index in sorted(turn[-1] for turn in sorted(turns)[:limit])]
