@@ -17,17 +17,21 @@ Records = Iterator[tuple[str, Any]]
 HEADER_WITHIN = 30
 """How many lines, not counting empty ones, are searched for a table's header."""
 
-_JSON_START = re.compile(r'\s*(\{\s*["\'}]|\[\s*[{\[\]"])')
+_FENCE = re.compile(r"^```\w*$", re.MULTILINE)
+_JSON_START = re.compile(r"""(?:\s|#.*|//.*)*+(?=\{\s*["'}]|\[\s*[{\[\]"])""")
 _SPACE = re.compile(r"\s*")
+_SEMEVAL_START = re.compile(r'\d+\s+"')
 _SEMEVAL_SENTENCE = re.compile(r'\d+\s+"(.*)"')
-_LABELLED_LINE = re.compile(r"(?:([+-]?\d+)|__label__(\S+))[ \t]+([^\t]+)")
-_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
+_LABELLED_LINE = re.compile(r"(?:([+-]?\d+)|__label__(\S+))\s+([^\t]+)")
+_QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
 
 
 def records(text: str) -> Records:
     """The records of `text`, whose lines end in "\\n". The layout is told from the content."""
-    if _JSON_START.match(text):
-        return _json(text)
+    if text.lstrip().startswith("```"):
+        text = _FENCE.sub("", text)
+    if preamble := _JSON_START.match(text):
+        return _json(text, preamble.end())
     lines = text.split("\n")
     opening = list(islice(_filled(lines), HEADER_WITHIN))
     if not opening:
@@ -37,7 +41,7 @@ def records(text: str) -> Records:
             if _is_header(line, separator, number):
                 return _table(lines, number, separator)
     first = opening[0][1]
-    if _SEMEVAL_SENTENCE.fullmatch(first) and MARKER.search(first):
+    if _SEMEVAL_START.match(first) and MARKER.search(first):
         return _semeval(lines)
     if _LABELLED_LINE.fullmatch(first):
         return _labelled_lines(lines)
@@ -51,15 +55,15 @@ def _filled(lines: list[str]) -> Iterator[tuple[int, str]]:
     return ((number, line.strip()) for number, line in enumerate(lines, 1) if line.strip())
 
 
-def _json(text: str) -> Records:
+def _json(text: str, start: int) -> Records:
     """JSON Lines, a list of records (TACRED), or lists of records by label (FewRel)."""
-    for place, value in _json_values(text):
+    for place, value in _json_values(text, start):
         groups = _groups(value)
         if not groups:
             yield place, value
         for key, group in groups.items():
             for count, record in enumerate(group, 1):
-                if isinstance(record, dict) and isinstance(record.get("h"), list):
+                if _is_fewrel(record):
                     record = {"relation": key} | record
                 yield f"record {count} of {key!r}", record
 
@@ -68,10 +72,17 @@ def _groups(value: Any) -> dict[str, list[Any]]:
     """The lists of records in an object that is not a record itself."""
     if not isinstance(value, dict) or columns.roles(tuple(value)).keys() & {"words", "text"}:
         return {}
-    return {key: group for key, group in value.items() if isinstance(group, list)}
+    groups = {key: group for key, group in value.items() if isinstance(group, list) and group}
+    firsts = [group[0] for group in groups.values()]
+    wrapper = len(firsts) == 1 and isinstance(firsts[0], dict)
+    return groups if wrapper or any(map(_is_fewrel, firsts)) else {}
 
 
-def _json_values(text: str) -> Records:
+def _is_fewrel(record: Any) -> bool:
+    return isinstance(record, dict) and isinstance(record.get("h"), list)
+
+
+def _json_values(text: str, at: int) -> Records:
     """Top-level values, with a list decoded an item at a time so that each keeps its line."""
     decode = json.JSONDecoder().raw_decode
     line, counted = 1, 0
@@ -86,7 +97,6 @@ def _json_values(text: str) -> Records:
         value, end = decode(text, offset)
         return value, skip(end)
 
-    at = skip(0)
     try:
         while at < len(text):
             if text[at] != "[":
@@ -113,7 +123,7 @@ def _json_values(text: str) -> Records:
 
 
 def _is_header(line: str, separator: str, number: int) -> bool:
-    if separator not in line or MARKER.search(line):
+    if separator not in line or MARKER.search(line) or _LABELLED_LINE.fullmatch(line):
         return False
     try:
         found = columns.roles(tuple(line[:10_000].split(separator)))
@@ -124,17 +134,28 @@ def _is_header(line: str, separator: str, number: int) -> bool:
 
 def _table(lines: list[str], first: int, separator: str) -> Records:
     """CSV or TSV whose header is on line `first`. What stands above the header is a title."""
+    for number, title in enumerate(lines[: first - 1], 1):
+        if len(MARKER.findall(title)) == 4 and separator in title:
+            raise RelprobeError(f"line {number}: a sentence stands above the header (line {first})")
     rows = _tsv(lines, first) if separator == "\t" else _csv(lines, first, separator)
     header = [name.strip() for name in next(rows)[1]]
+    if not columns.roles(tuple(header)):
+        raise RelprobeError(f"line {first}: the whole header is in one pair of quotes")
     width = max(i for i, name in enumerate(header, 1) if name)
+    needed = max(header.index(name) for name in columns.roles(tuple(header)).values()) + 1
+    advice = (
+        "keep tabs and line breaks out of the cells"
+        if separator == "\t"
+        else f"put a cell that holds a {separator!r} or a line break in quotes"
+    )
     for number, row in rows:
         cells = [cell.strip() for cell in row]
         if not any(cells) or cells == header:
             continue
-        if any(cells[width:]):
+        if any(cells[width:]) or len(cells) < needed:
             raise RelprobeError(
-                f"line {number}: {len(cells)} cells under a header of {width}: "
-                f"a {separator!r} inside a cell splits it; quote the cell or remove it"
+                f"line {number}: the header has {width} cells, but this row has {len(cells)}: "
+                f"fill every column, and {advice}"
             )
         yield f"line {number}", dict(zip(header, cells, strict=False))
 

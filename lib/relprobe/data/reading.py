@@ -9,6 +9,7 @@ from pathlib import Path
 from relprobe.data import formats, limits
 from relprobe.data.example import Example
 from relprobe.data.records import to_example
+from relprobe.data.text import squeezed
 from relprobe.errors import RelprobeError
 
 FilePath = str | os.PathLike[str]
@@ -27,18 +28,18 @@ def read_with_places(path: FilePath) -> tuple[list[Example], dict[str, str]]:
     spellings: dict[str, str] = {}
     for place, example in _examples(path, text):
         if examples and (example.head is None) != (examples[0].head is None):
-            here, there = ("no entities", "") if example.head is None else ("entities", " none")
+            here, there = ("no entities", "them") if example.head is None else ("entities", "none")
             raise RelprobeError(
                 f"{path}, {place}: this row has {here}, but {places[examples[0].label]} "
-                f"has{there or ' them'}: give entities in every row or in none"
+                f"has {there}: give entities in every row or in none"
             )
         if example.label not in places:
             places[example.label] = place
-            twin = spellings.setdefault(example.label.casefold(), example.label)
+            twin = spellings.setdefault(squeezed(example.label), example.label)
             if twin != example.label:
                 raise RelprobeError(
-                    f"{path}, {place}: the label {example.label!r} differs only in case from "
-                    f"{twin!r} on {places[twin]}"
+                    f"{path}, {place}: the label {example.label!r} differs only in case or "
+                    f"spacing from {twin!r} on {places[twin]}"
                 )
         if len(examples) == limits.MAX_SENTENCES:
             raise RelprobeError(f"{path}, {place}: the limit is {limits.MAX_SENTENCES:,} sentences")

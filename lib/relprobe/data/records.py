@@ -1,5 +1,6 @@
 """From one record of any format to a checked example."""
 
+import re
 import reprlib
 from collections.abc import Mapping
 from typing import Any
@@ -7,13 +8,22 @@ from typing import Any
 from relprobe.data import columns
 from relprobe.data.example import Example, Span
 from relprobe.data.limits import check_length
-from relprobe.data.text import MARKER, find_name, from_characters, inside_word, unmark
+from relprobe.data.text import (
+    MARKER,
+    find_name,
+    from_characters,
+    inside_word,
+    squeezed,
+    tidy,
+    unmark,
+)
 from relprobe.errors import RelprobeError
 
 Entity = tuple[str, Span | None]
 """A name, which may be empty, and a position, if the record gives one."""
 
 ROLES = ("head", "tail")
+_WHOLE_NUMBER = re.compile(r"-?\d+\.0+")
 
 
 def to_example(record: Any) -> Example:
@@ -46,8 +56,8 @@ def _label(value: Any) -> str:
         value = int(value)
     if not isinstance(value, str | int):
         raise RelprobeError(f"the label must be text or a whole number, not {reprlib.repr(value)}")
-    if label := str(value).strip():
-        return label
+    if label := tidy(str(value)):
+        return label.partition(".")[0] if _WHOLE_NUMBER.fullmatch(label) else label
     raise RelprobeError("the label is missing: 'relation' or 'label' is absent or empty")
 
 
@@ -56,8 +66,8 @@ def _entities(fields: Mapping[str, Any]) -> list[Entity]:
     found = {}
     for role, prefix in zip(ROLES, ("subj", "obj"), strict=True):
         if f"{prefix}_start" in fields or f"{prefix}_end" in fields:
-            if "words" not in fields:
-                raise RelprobeError(f"{prefix}_start and {prefix}_end need a 'token' list")
+            if not isinstance(fields.get("words"), list):
+                raise RelprobeError(f"{prefix}_start and {prefix}_end need a JSON 'token' list")
             start, last = _pair([fields.get(f"{prefix}_start"), fields.get(f"{prefix}_end")], role)
             found[role] = _entity({"pos": [start, last + 1]}, role)  # TACRED's ends are inclusive
         elif role in fields:
@@ -108,13 +118,9 @@ def _check_range(span: Span, size: int, unit: str, role: str) -> None:
         )
 
 
-def _squeezed(text: str) -> str:
-    return "".join(text.casefold().split())
-
-
 def _check_name(name: str, covered: str, sentence: str, role: str) -> None:
     """Catch a position that misses its name. A knowledge base's name need not be in the text."""
-    if name and _squeezed(name) != _squeezed(covered) and _squeezed(name) in _squeezed(sentence):
+    if name and squeezed(name) != squeezed(covered) and squeezed(name) in squeezed(sentence):
         raise RelprobeError(
             f"the {role} is named {name!r}, but its position covers {reprlib.repr(covered)}: "
             "correct the position or remove the name"
@@ -146,7 +152,7 @@ def _from_text(text: Any, entities: list[Entity], label: str) -> Example:
     if not isinstance(text, str):
         raise RelprobeError(f"the sentence must be text, not {reprlib.repr(text)}")
     if not any(span for _, span in entities):
-        text = " ".join(text.split())
+        text = tidy(text)
     text, marked = unmark(text)
     spans = list(marked)
     for i, (name, span) in enumerate(entities):

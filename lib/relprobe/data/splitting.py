@@ -4,13 +4,14 @@ import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from relprobe.data.example import Example, normalise
+from relprobe.data.example import Example
+from relprobe.data.text import squeezed
 
 
 def sentence_key(example: Example) -> str:
     """Equal for the same sentence, whatever its case, spacing, entity pair or label."""
-    # No separator: an entity that cuts "Porto-based" must not make it another sentence.
-    return normalise("".join("".join(example.words).split()))
+    # Without spaces: an entity that cuts "Porto-based" must not make it another sentence.
+    return squeezed(example.text)
 
 
 def _lot(example: Example, purpose: str) -> bytes:
@@ -33,19 +34,20 @@ def hold_out(
     for example in examples:
         groups[_lot(example, purpose)].append(example)
     totals = Counter(example.label for example in examples)
+    rarest = {lot: min((totals[e.label], e.label) for e in group) for lot, group in groups.items()}
     taken: Counter[str] = Counter()
+    chosen = set()
+    # Rare labels choose first, since their sentences bring pairs of the common labels along.
+    for (total, label), lot in sorted((rare, lot) for lot, rare in rarest.items()):
+        if taken[label] < max(1, round(share * total)):
+            counts = Counter(example.label for example in groups[lot])
+            if all(taken[name] + n < totals[name] for name, n in counts.items()):
+                taken.update(counts)
+                chosen.add(lot)
     kept: list[Example] = []
     held: list[Example] = []
     for lot in sorted(groups):
-        group = sorted(groups[lot], key=_content)
-        labels = [example.label for example in group]
-        rarest = min(labels, key=lambda label: (totals[label], label))
-        wanted = taken[rarest] < max(1, round(share * totals[rarest]))
-        if wanted and all(taken[label] + n < totals[label] for label, n in Counter(labels).items()):
-            taken.update(labels)
-            held += group
-        else:
-            kept += group
+        (held if lot in chosen else kept).extend(sorted(groups[lot], key=_content))
     return kept, held
 
 

@@ -1,6 +1,7 @@
 """From running text to words and entity spans. This is the only place that splits a string."""
 
 import re
+import unicodedata
 from itertools import pairwise
 
 from relprobe.data.example import Example, Span
@@ -8,10 +9,10 @@ from relprobe.data.limits import check_length
 from relprobe.errors import RelprobeError
 
 # A letter is whatever is not space or punctuation: `\w` would cut words at combining marks.
-_LETTER = r"[^\s!-/:-@\[-^`{-~¡-©«»¿\u2010-\u205e\u20a0-\u20bf\u3001-\u3011！（），：；？]"
+_LETTER = r"[^\s\x00-/:-@\[-^`{-~¡-©«»¿\u2010-\u205e\u20a0-\u20bf\u3001-\u3011！（），：；？]"
 _CLITIC = rf"['’](?:s|re|ve|ll|d|m)(?!{_LETTER})"
 _JOINER = rf"(?!{_CLITIC})['’.&-]|(?<=\d)[,:/](?=\d)"
-_WORD = re.compile(rf"({_LETTER}+(?:(?:{_JOINER}){_LETTER}+)*|{_CLITIC}|-+|\.+|\S)")
+_WORD = re.compile(rf"({_LETTER}+(?:(?:{_JOINER}){_LETTER}+)*|{_CLITIC}|-+|\.+|[^\s\x00-\x1f])")
 
 MARKER = re.compile(r"[<\[] ?(/?) ?e([12]) ?[>\]]", re.IGNORECASE)
 _BROKEN_MARKER = re.compile(r"</?e[12]\b|</?e\d+>|&lt;/?e[12]&gt;|</(?:subj|obj|tail)>", re.I)
@@ -53,7 +54,7 @@ def from_characters(text: str, spans: list[Span], label: str) -> Example:
     words: list[str] = []
     position = {0: 0}
     for start, end in pairwise(sorted({0, len(text)}.union(*spans))):
-        words += _WORD.findall(text[start:end])
+        words += _WORD.findall(composed(text[start:end]))
         position[end] = len(words)
     if not words:
         raise RelprobeError("the sentence is empty")
@@ -66,6 +67,20 @@ def from_characters(text: str, spans: list[Span], label: str) -> Example:
     return Example(tuple(words), head, tail, label)
 
 
+def composed(text: str) -> str:
+    """`text` with each accent joined to its letter, as most systems but not all store it."""
+    return unicodedata.normalize("NFC", text)
+
+
+def tidy(text: str) -> str:
+    return " ".join(composed(text).split())
+
+
+def squeezed(text: str) -> str:
+    """`text` without case or spaces, to compare strings that were split or typed differently."""
+    return "".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
 def inside_word(text: str, offset: int) -> bool:
     """Whether `offset` falls between two letters or digits of a script that spaces its words."""
     pair = text[offset - 1 : offset + 1] if offset else ""
@@ -73,8 +88,8 @@ def inside_word(text: str, offset: int) -> bool:
 
 
 def find_name(text: str, name: str, role: str) -> Span:
-    """The characters of the one place where `name` stands in `text`, whose spaces are single."""
-    name = " ".join(name.split())
+    """The characters of the one place where `name` stands in `text`, which is `tidy`."""
+    name = tidy(name)
     found: list[Span] = []
     start = text.find(name)
     while start >= 0:
