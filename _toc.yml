@@ -1,0 +1,21 @@
+format: jb-book
+root: book/index
+parts:
+  - caption: Chapters
+    numbered: 1
+    chapters:
+      - file: notebooks/01_data
+      - file: notebooks/02_training
+      - file: notebooks/03_attack
+      - file: notebooks/04_salience
+      - file: notebooks/05_diagnosis
+  - caption: How to
+    chapters:
+      - file: book/own-data
+      - file: book/own-model
+      - file: book/running
+  - caption: Reference
+    chapters:
+      - file: book/speed
+      - file: book/parameters
+      - file: book/references

@@ -1,0 +1,26 @@
+"""The book's chapters, as its table of contents lists them."""
+
+from pathlib import Path
+
+import yaml
+
+from relprobe.errors import RelprobeError
+from relprobe.runs import resources
+
+
+def listed() -> list[Path]:
+    """Each chapter's notebook, in reading order, relative to the book or to a run folder."""
+    toc = yaml.safe_load((resources.root() / "_toc.yml").read_text(encoding="utf-8"))
+    pages = [Path(entry["file"]) for part in toc["parts"] for entry in part["chapters"]]
+    return [page.with_suffix(".ipynb") for page in pages if page.parts[0] == "notebooks"]
+
+
+def find(wanted: str) -> Path:
+    """The chapter that `3`, `attack` or `03_attack` stands for."""
+    chapters = listed()
+    for chapter in chapters:
+        number, _, name = chapter.stem.partition("_")
+        if Path(wanted).stem in (number, number.lstrip("0"), name, chapter.stem):
+            return chapter
+    names = ", ".join(chapter.stem for chapter in chapters)
+    raise RelprobeError(f"There is no chapter {wanted!r}. Give the number or name of: {names}.")
