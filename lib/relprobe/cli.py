@@ -1,0 +1,89 @@
+"""The `relprobe` command. Each subcommand imports what it needs, so that --help is instant."""
+
+import argparse
+import errno
+import json
+import os
+import sys
+from collections.abc import Sequence
+
+from relprobe.errors import RelprobeError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    try:
+        arguments.command(arguments)
+        sys.stdout.flush()
+    except RelprobeError as error:
+        return _fail(str(error))
+    except KeyboardInterrupt:
+        print(file=sys.stderr)
+        return _fail("interrupted. Repeat the command to resume.", status=130)
+    except BrokenPipeError:
+        # Python flushes stdout again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            return _fail(
+                f"the disk is full ({error}). Free some space, or move the run with --out or the "
+                "cache with RELPROBE_CACHE, and repeat the command. Finished stages are kept."
+            )
+        return _fail(str(error))
+    return 0
+
+
+def _fail(message: str, status: int = 1) -> int:
+    print(f"relprobe: {message}", file=sys.stderr)
+    return status
+
+
+def _run(arguments: argparse.Namespace) -> None:
+    from relprobe.runs.execute import run
+
+    print(run(arguments.params, dict(arguments.changes), arguments.only, arguments.out))
+
+
+def _read(arguments: argparse.Namespace) -> None:
+    from relprobe.data import read
+
+    for example in read(arguments.file):
+        line = json.dumps(example.to_record(), ensure_ascii=False) + "\n"
+        sys.stdout.buffer.write(line.encode("utf-8"))
+
+
+def _change(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not (key.strip() and equals):
+        raise argparse.ArgumentTypeError(f"expected KEY=VALUE, got {text!r}")
+    return key.strip(), value
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="relprobe", description="Train, attack and explain relation extractors."
+    )
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    about = "run the chapters and render the book"
+    run = commands.add_parser("run", help=about, description=about)
+    run.set_defaults(command=_run)
+    run.add_argument("params", metavar="PARAMS", help="a YAML file, or a profile such as sample")
+    run.add_argument("--only", metavar="CHAPTER", help="one chapter, by number or name")
+    run.add_argument(
+        "--set",
+        dest="changes",
+        metavar="KEY=VALUE",
+        type=_change,
+        action="append",
+        default=[],
+        help="change a setting, with dots between the levels of its key; may be repeated",
+    )
+    run.add_argument("--out", metavar="DIR", help="the run folder (default: runs/<name>)")
+
+    about = "check a data file and print it as OpenNRE JSON Lines"
+    read = commands.add_parser("read", help=about, description=about)
+    read.set_defaults(command=_read)
+    read.add_argument("file", metavar="FILE", help="the data file; its format is detected")
+    return parser

@@ -1,0 +1,68 @@
+import json
+import os
+import subprocess
+import sys
+from unittest.mock import Mock
+
+import pytest
+
+from relprobe import cli
+
+COMMAND = [sys.executable, "-c", "import sys; from relprobe.cli import main; sys.exit(main())"]
+RECORD = {
+    "token": ["Zoë", "lives", "in", "Łódź"],
+    "h": {"name": "Zoë", "pos": [0, 1]},
+    "t": {"name": "Łódź", "pos": [3, 4]},
+    "relation": "residence",
+}
+
+
+@pytest.fixture
+def file(tmp_path):
+    path = tmp_path / "data.jsonl"
+    path.write_text((json.dumps(RECORD) + "\n") * 3000)
+    return str(path)
+
+
+def test_help_imports_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", *COMMAND[1:], "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "render the book" in done.stdout
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert not imported & {"numpy", "torch", "pandas", "pydantic", "papermill"}
+
+
+def test_read_prints_utf8_whatever_the_terminal(file):
+    environment = {**os.environ, "PYTHONIOENCODING": "ascii"}
+    output = subprocess.check_output([*COMMAND, "read", file], env=environment).decode()
+    assert "Łódź" in output
+    assert [json.loads(line)["token"] for line in output.splitlines()] == [RECORD["token"]] * 3000
+
+
+def test_a_closed_pipe_is_silent(file):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([*COMMAND, "read", file], **pipes) as process:
+        process.stdout.readline()
+        process.stdout.close()
+        assert process.stderr.read() == b""
+    assert process.returncode == 141
+
+
+def test_a_users_fault_is_a_message(tmp_path, capsys):
+    assert cli.main(["read", str(tmp_path / "absent.jsonl")]) == 1
+    printed = capsys.readouterr()
+    assert printed.out == ""
+    assert printed.err.startswith("relprobe: ")
+    assert "absent.jsonl" in printed.err
+
+
+def test_a_change_needs_a_value(capsys):
+    with pytest.raises(SystemExit, match="2"):
+        cli.main(["run", "sample", "--set", "seed"])
+    assert "KEY=VALUE" in capsys.readouterr().err
+
+
+def test_ctrl_c_says_how_to_resume(monkeypatch, capsys):
+    monkeypatch.setattr(cli, "_run", Mock(side_effect=KeyboardInterrupt))
+    assert cli.main(["run", "sample"]) == 130
+    assert "resume" in capsys.readouterr().err
