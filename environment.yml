@@ -1,0 +1,10 @@
+# conda env create -f environment.yml && conda activate relprobe && relprobe run sample
+name: relprobe
+channels:
+  - conda-forge
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - --constraint constraints.txt
+      - --editable .
