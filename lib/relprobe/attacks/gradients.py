@@ -1,0 +1,44 @@
+"""First-order estimates of what word swaps would do."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from relprobe.attacks.problem import Estimate, Goal, Swap
+from relprobe.models.encoding import Pieces
+from relprobe.models.model import Model
+
+
+def estimate(model: Model, asked: Sequence[tuple[Estimate, Goal]]) -> list[np.ndarray]:
+    """For each request, the gain in its goal's log odds that each swap promises."""
+    device = model.network.device
+    labels = torch.tensor([goal.label for _, goal in asked], device=device)[:, None]
+    signs = torch.tensor([goal.sign for _, goal in asked], device=device)
+
+    def log_odds(logits: Tensor, rows: list[int]) -> Tensor:
+        rivals = logits.scatter(1, labels[rows], -torch.inf).logsumexp(1)
+        return signs[rows] * (logits.gather(1, labels[rows])[:, 0] - rivals)
+
+    sentences = [model.encode(request.sentence) for request, _ in asked]
+    gains = {
+        i: swap_gains(model, sentences[i], gradient, asked[i][0].swaps)
+        for i, _, gradient in model.gradients(sentences, log_odds)
+    }
+    return [gains[i] for i in range(len(asked))]
+
+
+def swap_gains(model: Model, pieces: Pieces, gradient: Tensor, swaps: Sequence[Swap]) -> np.ndarray:
+    """HotFlip's score: move each of the old word's pieces to the new word's mean vector."""
+    device, table = gradient.device, model.network.encoder.get_input_embeddings().weight
+    new = [model.encode.split(word) for _, word in swaps]
+    ids = torch.tensor([piece for word in new for piece in word], dtype=torch.long, device=device)
+    starts = torch.tensor([0, *accumulate(map(len, new))][:-1], dtype=torch.long, device=device)
+    wanted = F.embedding_bag(ids, table, starts, mode="mean")  # [swaps, hidden]
+    positions = torch.tensor([position for position, _ in swaps], device=device)
+    owned = (positions[:, None] == torch.tensor(pieces.words, device=device)).float()
+    now = (gradient * model.vectors(pieces.ids)).sum(1)  # [pieces]
+    return (((owned @ gradient) * wanted).sum(1) - owned @ now).cpu().numpy()

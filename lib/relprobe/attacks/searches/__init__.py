@@ -1,0 +1,1 @@
+"""Searches: each proposes sentences and leaves the asking to the engine."""

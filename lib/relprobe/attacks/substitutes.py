@@ -1,0 +1,145 @@
+"""Sources of substitutes. Each gives, for each slot, lower-case words with the best first."""
+
+import json
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from relprobe.attacks import english
+from relprobe.attacks.constraints import Constraint, Slot, slots
+from relprobe.data import Example, fetch, normalise
+from relprobe.errors import RelprobeError
+from relprobe.models.batch import Batch, by_length
+from relprobe.models.encoding import UNKNOWN, Encoding
+from relprobe.models.pretrained import best_device, piece_limit, pretrained
+
+Substitutes = Callable[[Example, Sequence[Slot]], Iterable[Sequence[str]]]
+NEIGHBOURS = "counter-fitted/counterfitted_neighbors.json"
+OFFERED = 50
+"""What a ranking source offers for a word before the constraints, as in TextFooler."""
+
+
+def options(
+    example: Example, source: Substitutes, constraints: Sequence[Constraint], most: int
+) -> dict[int, list[str]]:
+    """For each position that has any, the substitutes that pass, in their word's case."""
+    places, found = slots(example), {}
+    for slot, offered in zip(places, source(example, places), strict=True):
+        passing = (
+            english.in_case_of(example.words[slot.position], new)
+            for new in dict.fromkeys(offered)
+            if new != slot.word and new.isalpha() and all(ok(slot, new) for ok in constraints)
+        )
+        if words := list(islice(passing, most)):
+            found[slot.position] = words
+    return found
+
+
+def wordnet(example: Example, places: Sequence[Slot]) -> Iterable[Sequence[str]]:
+    """WordNet synonyms, commonest sense first, inflected like the word."""
+    return (_synonyms(slot.word, slot.tag) for slot in places)
+
+
+@lru_cache(maxsize=2**15)
+def _synonyms(word: str, tag: str) -> list[str]:
+    kind = english.part(tag)
+    if kind is None:
+        return []
+    synonyms = english.synonyms(english.lemmas(word, kind)[0], kind)
+    return [form for lemma in synonyms for form in english.inflect(lemma, tag)[:1]]
+
+
+class NeighbourList:
+    """The eight nearest counter-fitted neighbours, as listed by Jia et al. (2019)."""
+
+    def __init__(self) -> None:
+        self.table: dict[str, list[str]] = json.loads(fetch(NEIGHBOURS).read_bytes())
+
+    def __call__(self, example: Example, places: Sequence[Slot]) -> Iterable[Sequence[str]]:
+        return (self.table.get(slot.word, []) for slot in places)
+
+
+class Vectors:
+    """Neighbours with a cosine of at least 0.7 in a text file of word vectors, a word a line."""
+
+    def __init__(self, path: Path) -> None:
+        self.words: list[str] = []
+        vectors: list[np.ndarray] = []
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            for number, line in enumerate(file, 1):
+                fields = line.split()
+                if len(fields) <= 2:  # an empty line, or word2vec's header
+                    continue
+                try:
+                    vector = np.array(fields[1:], np.float32)
+                    vectors.append(vector.reshape((vectors or [vector])[0].shape))
+                except ValueError:
+                    raise RelprobeError(
+                        f"{path}, line {number}: expected a word, then as many numbers as on "
+                        "the other lines."
+                    ) from None
+                self.words.append(normalise(fields[0]))
+        if not vectors:
+            raise RelprobeError(f"{path} holds no word vectors.")
+        self.rows = {word: i for i, word in reversed(list(enumerate(self.words)))}
+        self.vectors = torch.nn.functional.normalize(torch.from_numpy(np.stack(vectors)))
+        self.nearest = lru_cache(maxsize=2**15)(self._nearest)
+
+    def _nearest(self, word: str) -> list[str]:
+        if word not in self.rows:
+            return []
+        cosines = self.vectors @ self.vectors[self.rows[word]]
+        best = cosines.topk(min(OFFERED + 1, len(cosines)))
+        return [self.words[i] for i in best.indices[best.values >= 0.7].tolist()]
+
+    def __call__(self, example: Example, places: Sequence[Slot]) -> Iterable[Sequence[str]]:
+        return (self.nearest(slot.word) for slot in places)
+
+
+class MaskedModel:
+    """The whole words that a masked language model puts in a word's place.
+
+    They fit the context but need not mean the same, so keep the similarity constraint on.
+    """
+
+    def __init__(self, name: str) -> None:
+        model, tokenizer = pretrained(name, "AutoModelForMaskedLM")
+        self.model, self.mask = model.to(best_device()), tokenizer.mask_token_id
+        self.encode = Encoding(tokenizer, piece_limit(model, tokenizer), marked=False)
+
+    @torch.no_grad()
+    def __call__(self, example: Example, places: Sequence[Slot]) -> Iterable[Sequence[str]]:
+        masked = [self.encode(example.swap(slot.position, UNKNOWN)) for slot in places]
+        found: list[list[str]] = [[] for _ in places]
+        for rows in by_length([len(pieces.ids) for pieces in masked], self.model.device):
+            batch = Batch.of([masked[i] for i in rows], self.model.device)
+            holes = [word == places[i].position for i in rows for word in masked[i].words]
+            hole = torch.tensor(holes, device=self.model.device)
+            vectors = self.model.get_input_embeddings()(batch.ids.masked_fill(hole, self.mask))
+            logits = self.model(**batch.pad(vectors)).logits[batch.owner[hole], batch.positions[hole]]
+            for k, ids in zip(batch.owner[hole].tolist(), logits.topk(OFFERED).indices, strict=True):
+                found[rows[k]] = self._whole_words(ids.tolist())
+        return found
+
+    def _whole_words(self, ids: list[int]) -> list[str]:
+        words = {i: self.encode.tokenizer.decode([i]).strip() for i in ids}
+        whole = (normalise(word) for i, word in words.items() if self.encode.split(word) == [i])
+        return [word for word in whole if word not in english.STOP_WORDS]
+
+
+def source_named(name: str) -> Substitutes:
+    if name == "wordnet":
+        return wordnet
+    if name == "counter-fitted":
+        return NeighbourList()
+    if name.startswith("mlm:"):
+        return MaskedModel(name.removeprefix("mlm:"))
+    if Path(name).is_file():
+        return Vectors(Path(name))
+    raise RelprobeError(
+        f"Unknown substitutes {name!r}: give wordnet, counter-fitted, mlm:MODEL or a vector file."
+    )

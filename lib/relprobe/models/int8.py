@@ -1,0 +1,53 @@
+"""An 8-bit copy of a network, for screening candidates on x86 CPUs."""
+
+import copy
+import platform
+
+import torch
+from torch import Tensor, nn
+
+from relprobe.models.networks import Network
+
+
+class Int8Linear(nn.Module):
+    """A linear layer in 8 bits.
+
+    Each input row has its own scale. torch's dynamic quantisation has one for the whole batch,
+    which would make a sentence's answer depend on its neighbours.
+    """
+
+    def __init__(self, linear: nn.Linear) -> None:
+        super().__init__()
+        weight = linear.weight.detach()
+        # Weights take 7 bits: without VNNI, sums of two full 8-bit products saturate.
+        self.scale = weight.abs().amax(1).clamp_min(1e-12) / 63
+        rounded = (weight / self.scale[:, None]).round().to(torch.int8)
+        self.packed = torch.ops.onednn.qlinear_prepack(rounded, None)
+        self.zeros = torch.zeros(len(weight), dtype=torch.long)
+        self.bias = torch.zeros(len(weight)) if linear.bias is None else linear.bias.detach()
+        self.total = rounded.sum(1) * self.scale
+
+    def forward(self, x: Tensor) -> Tensor:
+        low = x.amin(-1, keepdim=True)
+        step = (x.amax(-1, keepdim=True) - low).clamp_min_(1e-12) / 255
+        rounded = (x - (low - step / 2)).div_(step).to(torch.uint8)
+        y = torch.ops.onednn.qlinear_pointwise(
+            *(rounded, 1.0, 0, self.packed, self.scale, self.zeros, None),
+            *(1.0, 0, torch.float32, "none", [], ""),
+        )
+        return y.mul_(step).addcmul_(low, self.total).add_(self.bias)
+
+
+def int8_is_quicker(device: torch.device) -> bool:
+    return device.type == "cpu" and platform.machine().lower() in ("x86_64", "amd64")
+
+
+def int8_copy(network: Network) -> Network:
+    """The network with its encoder's linear layers in 8 bits. Other weights are shared."""
+    shared = {id(weight): weight for weight in network.parameters()}
+    quick = copy.deepcopy(network, shared)
+    for module in list(quick.encoder.base_model.modules()):
+        for name, child in module.named_children():
+            if type(child) is nn.Linear:
+                setattr(module, name, Int8Linear(child))
+    return quick

@@ -1,0 +1,89 @@
+"""A neural model: batched prediction and gradients."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from relprobe.data.example import Example
+from relprobe.errors import RelprobeError
+from relprobe.models.batch import Batch, by_length
+from relprobe.models.encoding import Encoding, Pieces
+from relprobe.models.int8 import int8_copy, int8_is_quicker
+from relprobe.models.networks import Network, RelationNetwork
+from relprobe.models.pretrained import best_device, piece_limit
+from relprobe.models.victim import Victim
+
+Objective = Callable[[Tensor, list[int]], Tensor]
+"""From logits, [B, labels], and the sentences' indices to one number per sentence, [B]."""
+
+
+class Model(Victim):
+    """A network, its tokenizer and its labels. It runs on CUDA where that is present."""
+
+    def __init__(self, network: Network, tokenizer: Any, labels: Sequence[str]) -> None:
+        self.network = network.to(best_device()).eval().requires_grad_(False)
+        self.labels, self.screens = list(labels), int8_is_quicker(network.device)
+        limit = piece_limit(network.encoder, tokenizer)
+        self.encode = Encoding(tokenizer, limit, marked=isinstance(network, RelationNetwork))
+
+    def batches(self, sentences: Sequence[Pieces]) -> Iterator[tuple[list[int], Batch]]:
+        device = self.network.device
+        for rows in by_length([len(sentence.ids) for sentence in sentences], device):
+            yield rows, Batch.of([sentences[i] for i in rows], device)
+
+    def logits(self, examples: Sequence[Example]) -> Tensor:
+        """[sentences, labels]."""
+        return self._run(self.network, examples)
+
+    def probabilities(self, examples: Sequence[Example]) -> np.ndarray:
+        return self.logits(examples).double().softmax(1).numpy()
+
+    def screen(self, examples: Sequence[Example]) -> np.ndarray:
+        return self._run(self._int8, examples).double().softmax(1).numpy()
+
+    @torch.no_grad()
+    def _run(self, network: Network, examples: Sequence[Example]) -> Tensor:
+        logits = torch.empty(len(examples), len(self.labels))
+        for rows, batch in self.batches([self.encode(example) for example in examples]):
+            logits[rows] = network(network.embed(batch.ids), batch).cpu()
+        return logits
+
+    def gradients(
+        self,
+        sentences: Sequence[Pieces],
+        objective: Objective,
+        move: Callable[[Tensor, Batch, list[int]], Tensor] | None = None,
+    ) -> Iterator[tuple[int, Tensor, Tensor]]:
+        """Each sentence's index, logits and the objective's gradient at its word vectors.
+
+        `move` changes the word vectors first. Results come a batch at a time, shortest first.
+        """
+        for rows, batch in self.batches(sentences):
+            vectors = self.network.embed(batch.ids)
+            vectors = (move(vectors, batch, rows) if move else vectors).detach().requires_grad_()
+            with torch.enable_grad():
+                logits = self.network(vectors, batch)
+                [gradient] = torch.autograd.grad(objective(logits, rows).sum(), vectors)
+            yield from zip(rows, logits.detach(), gradient.split(batch.lengths), strict=True)
+
+    def vectors(self, ids: Sequence[int]) -> Tensor:
+        """The word vectors of these pieces, [pieces, hidden]."""
+        return self.network.embed(torch.tensor(ids, dtype=torch.long, device=self.network.device))
+
+    @cached_property
+    def _int8(self) -> Network:
+        return int8_copy(self.network)
+
+
+def white_box(victim: Victim, purpose: str) -> Model:
+    """The victim as a model with gradients, or an error that says why it has none."""
+    if not isinstance(victim, Model):
+        raise RelprobeError(
+            f"{purpose} needs gradients, and a Python function gives only probabilities. "
+            "Use a black-box attack (pwws, textfooler, random, least-salient) and occlusion."
+        )
+    return victim

@@ -1,0 +1,69 @@
+"""Networks from word vectors to logits, so that training and salience can move the vectors."""
+
+from typing import Any, Literal
+
+import torch
+from torch import Tensor, nn
+
+from relprobe.errors import RelprobeError
+from relprobe.models.batch import Batch
+from relprobe.models.encoding import HEAD_OPEN, MARKERS, TAIL_OPEN
+from relprobe.models.states import last_states
+
+Head = Literal["cls", "entity"]
+
+
+class Network(nn.Module):
+    """`network(network.embed(batch.ids), batch)` gives logits, [B, labels]."""
+
+    def __init__(self, encoder: Any) -> None:
+        super().__init__()
+        self.encoder = encoder
+
+    @property
+    def device(self) -> torch.device:
+        return self.encoder.device
+
+    def embed(self, ids: Tensor) -> Tensor:
+        return self.encoder.get_input_embeddings()(ids)
+
+
+class ClassifierNetwork(Network):
+    """A Hugging Face sequence classifier. It sees no entity markers."""
+
+    def forward(self, vectors: Tensor, batch: Batch) -> Tensor:
+        return self.encoder(**batch.pad(vectors)).logits
+
+
+class RelationNetwork(Network):
+    """An encoder, four entity markers and a linear head.
+
+    The `cls` head reads the first piece; the `entity` head joins the two opening markers.
+    """
+
+    def __init__(self, encoder: Any, head: Head, labels: int) -> None:
+        super().__init__(encoder)
+        self.head = head
+        table = encoder.get_input_embeddings().weight.detach()
+        noise = torch.randn(len(MARKERS), table.shape[1])
+        self.markers = nn.Parameter(table.mean(0) + table.std(0) * noise)
+        width = encoder.config.hidden_size * (2 if head == "entity" else 1)
+        self.classifier = nn.Linear(width, labels)
+
+    def embed(self, ids: Tensor) -> Tensor:
+        marker = ids < 0
+        words = super().embed(ids.clamp_min(0))
+        return words.index_put((marker,), self.markers[-1 - ids[marker]])
+
+    def reads(self, batch: Batch) -> Tensor:
+        """The pieces that the head reads, [B, 1 or 2]."""
+        if self.head == "cls":
+            return batch.starts[:, None]
+        heads, tails = ((batch.ids == marker).nonzero() for marker in (HEAD_OPEN, TAIL_OPEN))
+        if len(tails) != len(batch.lengths):
+            raise RelprobeError("This model needs two entities: mark them with <e1> and <e2>.")
+        return torch.cat([heads, tails], 1)
+
+    def forward(self, vectors: Tensor, batch: Batch) -> Tensor:
+        states = last_states(self.encoder, vectors, batch, self.reads(batch))
+        return self.classifier(states.reshape(len(batch.lengths), -1))

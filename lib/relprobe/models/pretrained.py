@@ -1,0 +1,48 @@
+"""Hugging Face models by name or folder, from safetensors only and with no remote code."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+
+from relprobe.errors import RelprobeError
+
+MOST_PIECES = 512
+
+
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def pretrained(name: str | Path, kind: str = "AutoModel") -> tuple[Any, Any]:
+    """A model of the `transformers` class `kind`, and its tokenizer."""
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        model, report = getattr(transformers, kind).from_pretrained(
+            name,
+            use_safetensors=True,
+            trust_remote_code=False,
+            dtype=torch.float32,
+            output_loading_info=True,
+        )
+    except (OSError, ValueError) as error:
+        raise RelprobeError(
+            f"Cannot load the model {str(name)!r}. It must be a Hugging Face name or a folder, "
+            f"with safetensors weights and no code of its own. {error}"
+        ) from error
+    if kind != "AutoModel" and report["missing_keys"]:
+        raise RelprobeError(
+            f"{str(name)!r} has no trained head for {kind}, so its answers would be random. "
+            f"It lacks: {', '.join(sorted(report['missing_keys']))}."
+        )
+    return model.eval(), tokenizer
+
+
+def piece_limit(model: Any, tokenizer: Any) -> int:
+    """The longest input, in pieces. RoBERTa's position table begins after its padding id."""
+    positions = getattr(model.config, "max_position_embeddings", MOST_PIECES)
+    padding = getattr(getattr(model.base_model, "embeddings", None), "padding_idx", -1)
+    return min(MOST_PIECES, tokenizer.model_max_length, positions - padding - 1)

@@ -1,0 +1,73 @@
+"""An encoder's last states, computed with as little arithmetic as its family allows."""
+
+from itertools import groupby
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from relprobe.models.batch import Batch
+
+BERT_LIKE = {"bert", "roberta", "xlm-roberta", "camembert"}
+
+
+def last_states(encoder: Any, vectors: Tensor, batch: Batch, reads: Tensor | None) -> Tensor:
+    """States at the pieces `reads`, [B, k], as [B * k, hidden]; at every piece if it is None.
+
+    On a CPU, the BERT and RoBERTa families run their own layers over the unpadded batch, and
+    their last layer only where it is read. That path has no dropout on attention weights.
+    """
+    config = encoder.config
+    if config.model_type not in BERT_LIKE or vectors.device.type != "cpu":
+        states = encoder(**batch.pad(vectors)).last_hidden_state[batch.owner, batch.positions]
+        return states if reads is None else states[reads.flatten()]
+
+    rate = config.hidden_dropout_prob if encoder.training else 0.0
+    table = encoder.embeddings
+    first = 0 if config.model_type == "bert" else table.padding_idx + 1
+    x = vectors + table.token_type_embeddings.weight[0]
+    x = _dropout(table.LayerNorm(x + table.position_embeddings(batch.positions + first)), rate)
+    runs = [(len(list(run)), length) for length, run in groupby(batch.lengths)]
+    layers = encoder.encoder.layer
+    for layer in layers:
+        attention, merge, output = layer.attention.self, layer.attention.output, layer.output
+        keys, values, asked = attention.key(x), attention.value(x), None
+        if layer is layers[-1] and reads is not None:
+            x, asked = x[reads.flatten()], reads.shape[1]
+        mixed = _attend(attention.query(x), keys, values, runs, asked, config.num_attention_heads)
+        x = merge.LayerNorm(_dropout(merge.dense(mixed), rate).add_(x))
+        x = output.LayerNorm(_dropout(output.dense(layer.intermediate(x)), rate).add_(x))
+    return x
+
+
+def _attend(
+    queries: Tensor,
+    keys: Tensor,
+    values: Tensor,
+    runs: list[tuple[int, int]],
+    asked: int | None,
+    heads: int,
+) -> Tensor:
+    """Attention within each sentence. A run of equally long sentences needs no mask."""
+    hidden = queries.shape[1]
+
+    def per_run(x: Tensor, width: int | None = None) -> list[Tensor]:  # each [n, heads, length, d]
+        parts = x.split([n * (width or length) for n, length in runs])
+        return [
+            part.view(n, -1, heads, hidden // heads).transpose(1, 2)
+            for part, (n, _) in zip(parts, runs, strict=True)
+        ]
+
+    mixed = map(F.scaled_dot_product_attention, *(per_run(queries, asked), per_run(keys), per_run(values)))
+    return torch.cat([part.transpose(1, 2).reshape(-1, hidden) for part in mixed])
+
+
+def _dropout(x: Tensor, rate: float) -> Tensor:
+    """Dropout from one random byte per value; torch's own takes a sixth of a CPU training step."""
+    if not rate:
+        return x
+    cut = round(256 * rate)
+    noise = torch.empty(-(-x.numel() // 8), dtype=torch.int64).random_(-(2**63), None)
+    keep = noise.view(torch.uint8)[: x.numel()].view_as(x) >= cut
+    return x * keep.to(x.dtype).mul_(256 / (256 - cut))

@@ -1,0 +1,58 @@
+"""Models on disk: safetensors weights, with their labels beside them."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from safetensors.torch import load_file, save_file
+
+from relprobe.errors import RelprobeError
+from relprobe.models.model import Model
+from relprobe.models.networks import ClassifierNetwork, RelationNetwork
+from relprobe.models.pretrained import pretrained
+
+FORMAT = 1
+CARD, HEAD = "relprobe.json", "head.safetensors"
+
+
+def save(model: Model, folder: str | Path) -> None:
+    """Write a model that relprobe trained into a new or empty folder."""
+    folder, network = Path(folder), model.network
+    if not isinstance(network, RelationNetwork):
+        raise RelprobeError("Only a model that relprobe trained can be saved.")
+    if folder.exists() and any(folder.iterdir()):
+        raise RelprobeError(f"{folder} is not empty. Save the model into a new folder.")
+    network.encoder.save_pretrained(folder)
+    model.encode.tokenizer.save_pretrained(folder)
+    own = {k: v for k, v in network.state_dict().items() if not k.startswith("encoder.")}
+    save_file(own, folder / HEAD)
+    card = {"format": FORMAT, "head": network.head, "labels": model.labels}
+    (folder / CARD).write_text(json.dumps(card, indent=1), encoding="utf-8")
+
+
+def load(source: str | Path, labels: Sequence[str] | None = None) -> Model:
+    """A relprobe model folder, or a Hugging Face sequence classifier by name or folder.
+
+    `labels` renames the model's outputs, in their order.
+    """
+    if (Path(source) / CARD).is_file():
+        card = json.loads((Path(source) / CARD).read_text(encoding="utf-8"))
+        if card["format"] > FORMAT:
+            raise RelprobeError(f"{source} was saved by a newer relprobe. Upgrade to open it.")
+        encoder, tokenizer = pretrained(source)
+        network = RelationNetwork(encoder, card["head"], len(card["labels"]))
+        weights = load_file(Path(source) / HEAD)
+        network.load_state_dict(encoder.state_dict(prefix="encoder.") | weights)
+        model = Model(network, tokenizer, card["labels"])
+    else:
+        classifier, tokenizer = pretrained(source, "AutoModelForSequenceClassification")
+        names = [name for _, name in sorted(classifier.config.id2label.items())]
+        model = Model(ClassifierNetwork(classifier), tokenizer, names)
+    if labels is not None:
+        if len(set(labels)) != len(labels) or len(labels) != len(model.labels):
+            raise RelprobeError(
+                f"The model has {len(model.labels)} outputs ({', '.join(model.labels)}), "
+                f"so it needs as many different labels, not: {', '.join(labels)}."
+            )
+        model.labels = list(labels)
+    return model

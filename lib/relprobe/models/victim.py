@@ -1,0 +1,54 @@
+"""What every model offers, whatever is inside it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from relprobe.data.example import Example
+from relprobe.errors import RelprobeError
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """A model's answer for one sentence."""
+
+    example: Example
+    probabilities: dict[str, float]
+    """By label, the likeliest first."""
+
+    @property
+    def label(self) -> str:
+        return next(iter(self.probabilities))
+
+
+class Victim(ABC):
+    """A model that can be asked for probabilities."""
+
+    labels: list[str]
+    screens = False
+    """Whether `screen` is quicker than `probabilities`."""
+
+    @abstractmethod
+    def probabilities(self, examples: Sequence[Example]) -> np.ndarray:
+        """[sentences, labels], at full precision."""
+
+    def screen(self, examples: Sequence[Example]) -> np.ndarray:
+        """Rough probabilities, fit only for ranking candidates."""
+        return self.probabilities(examples)
+
+    def classify(self, examples: Sequence[Example]) -> list[str]:
+        return [self.labels[i] for i in self.probabilities(examples).argmax(1)]
+
+    def predict(self, example: Example) -> Prediction:
+        [row] = self.probabilities([example])
+        order = np.argsort(-row, kind="stable")
+        return Prediction(example, {self.labels[i]: float(row[i]) for i in order})
+
+    def index(self, label: str) -> int:
+        if label not in self.labels:
+            raise RelprobeError(
+                f"The model has no label {label!r}. Its labels are: {', '.join(self.labels)}."
+            )
+        return self.labels.index(label)

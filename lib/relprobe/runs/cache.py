@@ -1,0 +1,77 @@
+"""Stages: expensive work, kept under a key made of everything that decides its result."""
+
+import dataclasses
+import hashlib
+import json
+import shutil
+from collections.abc import Callable
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+from pydantic import BaseModel
+
+from relprobe.paths import cache_dir
+
+MANIFEST = "checksums.json"
+
+
+def digest(key: Any) -> str:
+    """A hash of settings, examples and JSON values. A `Path` counts by its content."""
+
+    def content(value: Any) -> Any:
+        if isinstance(value, BaseModel):
+            return value.model_dump()
+        if isinstance(value, Path):
+            return _checksums(value)
+        return [getattr(value, field.name) for field in dataclasses.fields(value)]
+
+    return hashlib.sha256(json.dumps(key, default=content, sort_keys=True).encode()).hexdigest()[:24]
+
+
+def stage(name: str, key: Any, build: Callable[[Path, Path], None]) -> Path:
+    """The stage's folder. If it is missing or damaged, `build(folder, scratch)` fills it first.
+
+    The folder appears whole or not at all. `scratch` outlives a killed build, for checkpoints.
+    Another process that wants the same stage waits, then uses the result.
+    """
+    folder = cache_dir() / "stages" / name / digest([version("relprobe"), key])
+    draft, scratch = folder.with_suffix(".draft"), folder.with_suffix(".scratch")
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.with_suffix(".lock")):
+        if not _sound(folder):
+            for stale in folder, draft:
+                shutil.rmtree(stale, ignore_errors=True)
+            draft.mkdir()
+            scratch.mkdir(exist_ok=True)
+            build(draft, scratch)
+            (draft / MANIFEST).write_text(json.dumps(_checksums(draft)))
+            draft.rename(folder)
+        shutil.rmtree(scratch, ignore_errors=True)
+    return folder
+
+
+def cached(name: str, key: Any, compute: Callable[[], Any]) -> Any:
+    """A stage whose result is a JSON value."""
+
+    def build(folder: Path, _: Path) -> None:
+        (folder / "value.json").write_text(json.dumps(compute()))
+
+    return json.loads((stage(name, key, build) / "value.json").read_bytes())
+
+
+def _sound(folder: Path) -> bool:
+    try:
+        return json.loads((folder / MANIFEST).read_bytes()) == _checksums(folder)
+    except (FileNotFoundError, ValueError):
+        return False
+
+
+def _checksums(path: Path) -> dict[str, str]:
+    sums = {}
+    for file in sorted(path.iterdir()) if path.is_dir() else [path]:
+        if file.is_file() and file.name != MANIFEST:
+            with file.open("rb") as stream:
+                sums[file.name] = hashlib.file_digest(stream, "sha256").hexdigest()
+    return sums
