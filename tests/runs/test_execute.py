@@ -91,10 +91,10 @@ def test_a_failure_keeps_earlier_chapters_until_the_settings_change(root, monkey
 
     write_chapter(root, "02_second", "pass")
     monkeypatch.setattr(book, "render", Mock())
-    assert main(["run", "tiny", "--out", "here", "--only", "second", "--set", "seed=99"]) == 0
+    assert main(["run", "tiny", "--out", "here", "--only", "2", "--set", "training.seed=99"]) == 0
     assert [file.stem for file in Path("here/notebooks").iterdir()] == ["02_second"]
     assert not Path("here/summary.json").exists()
-    assert yaml.safe_load(Path("here/settings.yml").read_text())["seed"] == 99
+    assert json.loads(Path("here/run.json").read_text())["seed"] == 99
 
 
 @pytest.mark.parametrize(

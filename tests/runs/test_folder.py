@@ -83,6 +83,12 @@ def test_other_settings_clear_the_outputs_and_nothing_else(finished):
     assert json.loads((finished / "run.json").read_text())["seed"] == 2
 
 
+def test_a_run_does_not_remove_its_own_input(finished):
+    with pytest.raises(RelprobeError, match="would replace"):
+        folder.start(finished, f"model:\n  source: {finished / 'models/m'}\n", 1)
+    assert surviving(finished) == OUTPUTS
+
+
 def test_other_versions_clear_the_outputs(finished, monkeypatch):
     monkeypatch.setattr(provenance, "versions", lambda: {"relprobe": "99"})
     folder.start(finished, "seed: 1\n", 1)

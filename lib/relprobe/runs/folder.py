@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import yaml
 from filelock import FileLock, Timeout
 
 from relprobe.errors import RelprobeError
@@ -69,6 +70,7 @@ def start(path: Path, settings: str, seed: int, *, keep: bool = True) -> None:
 
     Earlier outputs stay only if `keep` is set and the same settings and versions made them.
     """
+    _protect_inputs(path, settings)
     recorded = path / SETTINGS
     if not (
         keep
@@ -79,6 +81,18 @@ def start(path: Path, settings: str, seed: int, *, keep: bool = True) -> None:
         _clear(path)
         write_atomically(recorded, settings)
         _mark(path, seed)
+
+
+def _protect_inputs(path: Path, settings: str) -> None:
+    outputs = [path / name for name in (*OUTPUT_FOLDERS, *OUTPUT_FILES)]
+    for token in yaml.scan(settings):
+        if isinstance(token, yaml.ScalarToken) and any(
+            Path(token.value).is_relative_to(output) for output in outputs
+        ):
+            raise RelprobeError(
+                f"The settings read {token.value}, which this run would replace. "
+                "Choose another run folder with --out."
+            )
 
 
 def _clear(path: Path) -> None:
