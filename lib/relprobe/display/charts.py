@@ -29,12 +29,7 @@ def _theme() -> alt.theme.ThemeConfig:
             "mark": {"color": PALETTE[0], "tooltip": True},
             "text": {"color": "#222222"},
             "rule": {"color": "#555555"},
-            "range": {
-                "category": list(PALETTE),
-                "heatmap": {"scheme": "blues"},
-                "ramp": {"scheme": "blues"},
-                "diverging": {"scheme": "blueorange"},
-            },
+            "range": {"category": list(PALETTE)},
             "title": {"anchor": "start", "fontSize": 14, "subtitleColor": "#555555"},
             "axis": {
                 "gridColor": "#e8e8e8",

@@ -39,6 +39,7 @@ def link_scripts(
 
 def write_bundle(app: Sphinx, error: Exception | None) -> None:
     if error is None and app.builder.format == "html":
+        bundle = vl_convert.javascript_bundle()  # type: ignore[call-arg]
         # Without the function, the bundle's top-level names collide with the theme's.
-        script = f"(() => {{\n{vl_convert.javascript_bundle()}\n}})();\n"
+        script = f"(() => {{\n{bundle}\n}})();\n"
         Path(app.outdir, "_static", BUNDLE).write_text(script, encoding="utf-8")
