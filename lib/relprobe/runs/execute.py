@@ -11,7 +11,7 @@ import nbformat
 from tqdm import tqdm
 
 from relprobe.runs import book, chapters, folder, kernel, resources
-from relprobe.runs.settings import load_settings
+from relprobe.runs.parameters import load_settings
 
 
 def run(
