@@ -40,7 +40,9 @@ def rows(folder: Path, part: str) -> Iterator[str]:
         meant = [synsets[offset] for offset in rest[-int(senses) :]]
         similar = [word for synset in meant if lemma in synset for word in synset]
         lists = [
-            " ".join(word for word in dict.fromkeys(words) if word != lemma and WORD.fullmatch(word))
+            " ".join(
+                word for word in dict.fromkeys(words) if word != lemma and WORD.fullmatch(word)
+            )
             for words in (similar, antonyms[lemma])
         ]
         if WORD.fullmatch(lemma) and any(lists):

@@ -1,0 +1,1 @@
+"""Salience, cues, unseen words and the controls that they are measured against."""

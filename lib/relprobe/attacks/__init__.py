@@ -1,0 +1,1 @@
+"""Substitutes, constraints, searches, recipes and the engine that runs them."""

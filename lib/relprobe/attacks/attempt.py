@@ -39,6 +39,11 @@ class Attempt:
     def edits(self) -> list[Edit]:
         return self.original.edits_to(self.final)
 
+    def _repr_html_(self) -> str:
+        from relprobe.display import sentences
+
+        return sentences.attempt(self)
+
     def to_record(self) -> dict[str, Any]:
         """A row of `adversarial.jsonl`, which is also a row of OpenNRE JSON Lines."""
         rest = {field.name: getattr(self, field.name) for field in fields(self)[2:]}

@@ -45,7 +45,9 @@ class Translator:
     A token's position travels where OpenAttack expects its part of speech.
     """
 
-    def __init__(self, example: Example, options: dict[int, list[str]], shown: Sequence[int]) -> None:
+    def __init__(
+        self, example: Example, options: dict[int, list[str]], shown: Sequence[int]
+    ) -> None:
         self.example, self.options, self.shown = example, options, shown
         self.TAGS = {open_attack().tags.TAG_English}
         self.text = self.detokenize([example.words[i].lower() for i in shown])
@@ -100,7 +102,9 @@ class OpenAttackSearch:
             settings = {"power": min(5, problem.max_edits)}
         if self.name in ("PWWS", "DeepWordBug"):
             settings["token_unk"] = UNKNOWN
-        attacker = getattr(open_attack().attackers, f"{self.name}Attacker")(tokenizer=words, **settings)
+        attacker = getattr(open_attack().attackers, f"{self.name}Attacker")(
+            tokenizer=words, **settings
+        )
 
         def ask(sentences: list[Example]) -> np.ndarray:
             engine: Any = getcurrent().parent

@@ -2,8 +2,9 @@
 
 import math
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import count, islice
 from typing import Any
 
@@ -12,7 +13,18 @@ import numpy as np
 from relprobe.attacks.attempt import Attempt, Outcome
 from relprobe.attacks.gradients import estimate
 from relprobe.attacks.meaning import sentence_encoder
-from relprobe.attacks.problem import Answer, Asking, Estimate, Goal, Problem, Score, Search, Similar
+from relprobe.attacks.preview import preview
+from relprobe.attacks.problem import (
+    Answer,
+    Asking,
+    Estimate,
+    Goal,
+    Preview,
+    Problem,
+    Score,
+    Search,
+    Similar,
+)
 from relprobe.attacks.settings import Attack
 from relprobe.data.example import Example
 from relprobe.models.model import white_box
@@ -63,6 +75,12 @@ class Engine:
         waiting = zip(count(), map(self._open, examples))
         running: dict[int, tuple[_Case, Asking[Attempt]]] = {}
         replies: dict[int, Any] = {}
+        answers: dict[type, Callable[[list[tuple[_Case, Any]]], Sequence[Any]]] = {
+            Score: self._score,
+            Estimate: partial(self._guess, estimate),
+            Preview: partial(self._guess, preview),
+            Similar: self._near,
+        }
         while True:
             for i, case in islice(waiting, POOL - len(running)):
                 running[i] = case, self._attempt(case)
@@ -79,7 +97,7 @@ class Engine:
                     del running[i]
                     yield i, done.value
             replies = {}
-            for kind, answer in (Score, self._score), (Estimate, self._guess), (Similar, self._near):
+            for kind, answer in answers.items():
                 if asked := {i: pair for i, pair in requests.items() if type(pair[1]) is kind}:
                     replies.update(zip(asked, answer(list(asked.values())), strict=True))
 
@@ -148,9 +166,9 @@ class Engine:
             for case, request in asked
         ]
 
-    def _guess(self, asked: list[tuple[_Case, Any]]) -> list[np.ndarray]:
+    def _guess(self, how: Callable[..., Any], asked: list[tuple[_Case, Any]]) -> list[Any]:
         model = white_box(self.victim, f"The attack {self.name}")
-        return estimate(model, [(request, case.goal) for case, request in asked])
+        return how(model, [request for _, request in asked], [case.goal for case, _ in asked])
 
     def _near(self, asked: list[tuple[_Case, Any]]) -> list[bool]:
         if not self.settings.similarity:

@@ -1,6 +1,7 @@
 """First-order estimates of what word swaps would do."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import accumulate
 
 import numpy as np
@@ -13,20 +14,20 @@ from relprobe.models.encoding import Pieces
 from relprobe.models.model import Model
 
 
-def estimate(model: Model, asked: Sequence[tuple[Estimate, Goal]]) -> list[np.ndarray]:
+def log_odds(goals: Sequence[Goal], logits: Tensor, rows: list[int]) -> Tensor:
+    """The log odds of meeting each goal: what every white-box search climbs."""
+    labels = torch.tensor([[goals[i].label] for i in rows], device=logits.device)
+    signs = torch.tensor([goals[i].sign for i in rows], device=logits.device)
+    rivals = logits.scatter(1, labels, -torch.inf).logsumexp(1)
+    return signs * (logits.gather(1, labels)[:, 0] - rivals)
+
+
+def estimate(model: Model, asked: Sequence[Estimate], goals: Sequence[Goal]) -> list[np.ndarray]:
     """For each request, the gain in its goal's log odds that each swap promises."""
-    device = model.network.device
-    labels = torch.tensor([goal.label for _, goal in asked], device=device)[:, None]
-    signs = torch.tensor([goal.sign for _, goal in asked], device=device)
-
-    def log_odds(logits: Tensor, rows: list[int]) -> Tensor:
-        rivals = logits.scatter(1, labels[rows], -torch.inf).logsumexp(1)
-        return signs[rows] * (logits.gather(1, labels[rows])[:, 0] - rivals)
-
-    sentences = [model.encode(request.sentence) for request, _ in asked]
+    sentences = [model.encode(request.sentence) for request in asked]
     gains = {
-        i: swap_gains(model, sentences[i], gradient, asked[i][0].swaps)
-        for i, _, gradient in model.gradients(sentences, log_odds)
+        i: swap_gains(model, sentences[i], gradient, asked[i].swaps)
+        for i, _, gradient in model.gradients(sentences, partial(log_odds, goals))
     }
     return [gains[i] for i in range(len(asked))]
 

@@ -62,6 +62,10 @@ class Estimate(NamedTuple):
     swaps: Sequence[Swap]
 
 
+class Preview(Estimate):
+    """Asks for the same gains, much more accurately. The reply is None if the victim cannot."""
+
+
 class Similar(NamedTuple):
     """Asks whether the sentence is still similar enough to the original. It is not a query."""
 

@@ -120,8 +120,12 @@ class MaskedModel:
             holes = [word == places[i].position for i in rows for word in masked[i].words]
             hole = torch.tensor(holes, device=self.model.device)
             vectors = self.model.get_input_embeddings()(batch.ids.masked_fill(hole, self.mask))
-            logits = self.model(**batch.pad(vectors)).logits[batch.owner[hole], batch.positions[hole]]
-            for k, ids in zip(batch.owner[hole].tolist(), logits.topk(OFFERED).indices, strict=True):
+            logits = self.model(**batch.pad(vectors)).logits[
+                batch.owner[hole], batch.positions[hole]
+            ]
+            for k, ids in zip(
+                batch.owner[hole].tolist(), logits.topk(OFFERED).indices, strict=True
+            ):
                 found[rows[k]] = self._whole_words(ids.tolist())
         return found
 

@@ -37,14 +37,32 @@ class Example:
 
     @property
     def text(self) -> str:
-        """The words joined by spaces, for display and for models that read strings."""
+        """The words joined by spaces, for display."""
         return " ".join(self.words)
+
+    @property
+    def marked(self) -> str:
+        """The text with `<e1>` and `<e2>` markers, for models that read strings."""
+        words = list(self.words)
+        for k, (start, end) in sorted(enumerate(self.spans, 1), key=lambda s: s[1][1] - s[1][0]):
+            words[start] = f"<e{k}>{words[start]}"
+            words[end - 1] += f"</e{k}>"
+        return " ".join(word for word in words if word)
 
     def swap(self, position: int, word: str) -> Self:
         """This sentence with one context word replaced."""
         if any(start <= position < end for start, end in self.spans):
             raise ValueError(f"word {position} lies in an entity and cannot be edited")
         return replace(self, words=(*self.words[:position], word, *self.words[position + 1 :]))
+
+    def insert(self, position: int, word: str) -> Self:
+        """This sentence with a word put in front of the context word at `position`."""
+        words = self.swap(position, word).words[: position + 1] + self.words[position:]
+        head, tail = (
+            span and (span[0] + (span[0] > position), span[1] + (span[0] > position))
+            for span in (self.head, self.tail)
+        )
+        return replace(self, words=words, head=head, tail=tail)
 
     def apply(self, edits: Iterable[Edit]) -> Self:
         edited = self

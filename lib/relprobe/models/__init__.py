@@ -1,0 +1,1 @@
+"""Marking and encoding, heads, batched prediction, save and load."""

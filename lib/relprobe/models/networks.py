@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from relprobe.errors import RelprobeError
 from relprobe.models.batch import Batch
 from relprobe.models.encoding import HEAD_OPEN, MARKERS, TAIL_OPEN
-from relprobe.models.states import last_states
+from relprobe.models.states import Attention, last_states
 
 Head = Literal["cls", "entity"]
 
@@ -64,6 +64,8 @@ class RelationNetwork(Network):
             raise RelprobeError("This model needs two entities: mark them with <e1> and <e2>.")
         return torch.cat([heads, tails], 1)
 
-    def forward(self, vectors: Tensor, batch: Batch) -> Tensor:
-        states = last_states(self.encoder, vectors, batch, self.reads(batch))
+    def forward(
+        self, vectors: Tensor, batch: Batch, trace: list[Attention] | None = None
+    ) -> Tensor:
+        states = last_states(self.encoder, vectors, batch, self.reads(batch), trace)
         return self.classifier(states.reshape(len(batch.lengths), -1))

@@ -1,7 +1,7 @@
 """An encoder's last states, computed with as little arithmetic as its family allows."""
 
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -12,33 +12,62 @@ from relprobe.models.batch import Batch
 BERT_LIKE = {"bert", "roberta", "xlm-roberta", "camembert"}
 
 
-def last_states(encoder: Any, vectors: Tensor, batch: Batch, reads: Tensor | None) -> Tensor:
+class Attention(NamedTuple):
+    """One layer's attention. In the last layer, `queries` and `mixed` have only the read rows."""
+
+    queries: Tensor  # [T, hidden], like the others
+    keys: Tensor
+    values: Tensor
+    mixed: Tensor
+
+
+def last_states(
+    encoder: Any,
+    vectors: Tensor,
+    batch: Batch,
+    reads: Tensor | None,
+    trace: list[Attention] | None = None,
+) -> Tensor:
     """States at the pieces `reads`, [B, k], as [B * k, hidden]; at every piece if it is None.
 
     On a CPU, the BERT and RoBERTa families run their own layers over the unpadded batch, and
-    their last layer only where it is read. That path has no dropout on attention weights.
+    their last layer only where it is read. That path has no dropout on attention weights. It is
+    the one that can fill `trace` with each layer's attention.
     """
     config = encoder.config
-    if config.model_type not in BERT_LIKE or vectors.device.type != "cpu":
+    if trace is None and (config.model_type not in BERT_LIKE or vectors.device.type != "cpu"):
         states = encoder(**batch.pad(vectors)).last_hidden_state[batch.owner, batch.positions]
         return states if reads is None else states[reads.flatten()]
 
     rate = config.hidden_dropout_prob if encoder.training else 0.0
-    table = encoder.embeddings
-    first = 0 if config.model_type == "bert" else table.padding_idx + 1
-    x = vectors + table.token_type_embeddings.weight[0]
-    x = _dropout(table.LayerNorm(x + table.position_embeddings(batch.positions + first)), rate)
+    x = _dropout(first_states(encoder, vectors, batch.positions), rate)
     runs = [(len(list(run)), length) for length, run in groupby(batch.lengths)]
     layers = encoder.encoder.layer
     for layer in layers:
-        attention, merge, output = layer.attention.self, layer.attention.output, layer.output
+        attention = layer.attention.self
         keys, values, asked = attention.key(x), attention.value(x), None
         if layer is layers[-1] and reads is not None:
             x, asked = x[reads.flatten()], reads.shape[1]
-        mixed = _attend(attention.query(x), keys, values, runs, asked, config.num_attention_heads)
-        x = merge.LayerNorm(_dropout(merge.dense(mixed), rate).add_(x))
-        x = output.LayerNorm(_dropout(output.dense(layer.intermediate(x)), rate).add_(x))
+        queries = attention.query(x)
+        mixed = _attend(queries, keys, values, runs, asked, config.num_attention_heads)
+        if trace is not None:
+            trace.append(Attention(queries, keys, values, mixed))
+        x = after_attention(layer, x, mixed, rate)
     return x
+
+
+def first_states(encoder: Any, vectors: Tensor, positions: Tensor) -> Tensor:
+    table = encoder.embeddings
+    first = 0 if encoder.config.model_type == "bert" else table.padding_idx + 1
+    x = vectors + table.token_type_embeddings.weight[0]
+    return table.LayerNorm(x + table.position_embeddings(positions + first))
+
+
+def after_attention(layer: Any, x: Tensor, mixed: Tensor, rate: float = 0.0) -> Tensor:
+    """The rest of a layer, which treats each piece on its own."""
+    merge, output = layer.attention.output, layer.output
+    x = merge.LayerNorm(_dropout(merge.dense(mixed), rate).add_(x))
+    return output.LayerNorm(_dropout(output.dense(layer.intermediate(x)), rate).add_(x))
 
 
 def _attend(
@@ -59,7 +88,9 @@ def _attend(
             for part, (n, _) in zip(parts, runs, strict=True)
         ]
 
-    mixed = map(F.scaled_dot_product_attention, *(per_run(queries, asked), per_run(keys), per_run(values)))
+    mixed = map(
+        F.scaled_dot_product_attention, *(per_run(queries, asked), per_run(keys), per_run(values))
+    )
     return torch.cat([part.transpose(1, 2).reshape(-1, hidden) for part in mixed])
 
 

@@ -22,6 +22,11 @@ class Prediction:
     def label(self) -> str:
         return next(iter(self.probabilities))
 
+    def _repr_html_(self) -> str:
+        from relprobe.display import sentences
+
+        return sentences.prediction(self)
+
 
 class Victim(ABC):
     """A model that can be asked for probabilities."""

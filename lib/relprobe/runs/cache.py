@@ -27,7 +27,9 @@ def digest(key: Any) -> str:
             return _checksums(value)
         return [getattr(value, field.name) for field in dataclasses.fields(value)]
 
-    return hashlib.sha256(json.dumps(key, default=content, sort_keys=True).encode()).hexdigest()[:24]
+    return hashlib.sha256(json.dumps(key, default=content, sort_keys=True).encode()).hexdigest()[
+        :24
+    ]
 
 
 def stage(name: str, key: Any, build: Callable[[Path, Path], None]) -> Path:

@@ -62,7 +62,9 @@ def sections(model: type[BaseModel] = Settings) -> Iterator[tuple[str, type[Base
 
 def _find(params: str | Path) -> Path:
     profiles = resources.root() / "params"
-    shipped = {name: file for file in profiles.glob("*.yml") for name in (file.stem, f"params/{file.name}")}
+    shipped = {
+        name: file for file in profiles.glob("*.yml") for name in (file.stem, f"params/{file.name}")
+    }
     path = Path(params).expanduser()
     if path.is_file():
         return path

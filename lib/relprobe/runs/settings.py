@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import yaml
-from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt
+from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, model_validator
 
 from relprobe.analysis.settings import Cues, Integration
 from relprobe.attacks.settings import Attack, RecipeName
@@ -28,6 +28,13 @@ class Data(Options):
     """The label that means "no relation". By default a usual one, if the data has it."""
     limit: PositiveInt | None = None
     """The most sentences kept of each split, for a quick trial."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _sample_by_default(cls, value: Any) -> Any:
+        if isinstance(value, Mapping) and not (value.get("source") or value.get("test")):
+            return {**value, "source": "sample"}
+        return value
 
 
 class OwnModel(Options):
@@ -104,7 +111,7 @@ class Settings(Options):
     examples: Literal["corpus", "probes"] = "corpus"
     """Worked examples come from the test split, or are the project's own probe sentences, which
     keeps licensed text out of pages that you publish."""
-    data: Several[Annotated[Data, BeforeValidator(_sourced)]] = [Data(source="sample")]
+    data: Several[Annotated[Data, BeforeValidator(_sourced)]] = [Data()]
     model: Annotated[OwnModel | None, BeforeValidator(_sourced)] = None
     training: Annotated[list[Training], BeforeValidator(_swept), Field(min_length=1)] = [Training()]
     attack: AttackPlan = AttackPlan()

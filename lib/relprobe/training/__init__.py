@@ -1,0 +1,1 @@
+"""One training loop, with adversarial regimes as small strategies."""

@@ -26,7 +26,10 @@ class Progress:
     """The history, the best weights so far and, if `path` is given, all that resuming needs."""
 
     def __init__(
-        self, weights: dict[str, torch.nn.Parameter], optimizer: torch.optim.Optimizer, path: Path | None
+        self,
+        weights: dict[str, torch.nn.Parameter],
+        optimizer: torch.optim.Optimizer,
+        path: Path | None,
     ) -> None:
         self.weights, self.optimizer, self.path = weights, optimizer, path
         self.history: list[Epoch] = []
@@ -43,7 +46,11 @@ class Progress:
             return
         tensors = {}
         for name, weight in self.weights.items():
-            parts = {"now": weight.detach(), "best": self.best[name], **self.optimizer.state[weight]}
+            parts = {
+                "now": weight.detach(),
+                "best": self.best[name],
+                **self.optimizer.state[weight],
+            }
             tensors |= {f"{name}/{part}": tensor.cpu() for part, tensor in parts.items()}
         history = json.dumps(self.history)
         draft = self.path.with_suffix(".draft")

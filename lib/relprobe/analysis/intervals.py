@@ -1,0 +1,74 @@
+"""Estimates with 95% intervals, and the rule that turns one into a verdict."""
+
+import math
+from collections.abc import Callable, Hashable, Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+RESAMPLES = 1000
+FEWEST = 8
+"""With fewer independent observations than this, a bootstrap gives no interval."""
+
+
+class Interval(NamedTuple):
+    """A value with its 95% interval. What the data cannot give is NaN."""
+
+    value: float
+    low: float
+    high: float
+
+    def __format__(self, spec: str) -> str:
+        if math.isnan(self.value):
+            return "none"
+        value, low, high = (format(x, spec) for x in self)
+        return value if math.isnan(self.low) else f"{value} ({low} to {high})"
+
+    def above(self, threshold: float) -> Literal["held", "not held", "undecided"]:
+        """The verdict on "the true value is above `threshold`"."""
+        if self.low > threshold:
+            return "held"
+        return "not held" if self.high < threshold else "undecided"
+
+
+NOTHING = Interval(math.nan, math.nan, math.nan)
+
+
+def proportion(outcomes: Sequence[bool]) -> Interval:
+    """A share of independent outcomes, with Wilson's interval."""
+    if not len(outcomes):
+        return NOTHING
+    test = stats.binomtest(int(sum(outcomes)), len(outcomes))
+    return Interval(*map(float, (test.statistic, *test.proportion_ci(method="wilson"))))
+
+
+def bootstrap(statistic: Callable[[np.ndarray], float], groups: Sequence[Hashable]) -> Interval:
+    """A statistic of row indices, with a percentile interval.
+
+    Rows that share a group, such as attacks on one sentence, are drawn together.
+    """
+    if not len(groups):
+        return NOTHING
+    members = list(pd.Series(range(len(groups))).groupby(list(map(str, groups))).indices.values())
+    value = float(statistic(np.arange(len(groups))))
+    if len(members) < FEWEST or math.isnan(value):
+        return Interval(value, math.nan, math.nan)
+    draws = np.random.default_rng(0).integers(len(members), size=(RESAMPLES, len(members)))
+    values = [statistic(np.concatenate([members[i] for i in draw])) for draw in draws]
+    return Interval(value, *map(float, np.nanpercentile(values, [2.5, 97.5])))
+
+
+def mean(values: Sequence[float], groups: Sequence[Hashable] | None = None) -> Interval:
+    array = np.asarray(values, dtype=float)
+    return bootstrap(
+        lambda rows: array[rows].mean(), range(len(array)) if groups is None else groups
+    )
+
+
+def rank_correlation(x: Sequence[float], y: Sequence[float]) -> float:
+    """Spearman's rho; NaN where either side is constant."""
+    if len(set(x)) < 2 or len(set(y)) < 2:
+        return math.nan
+    return float(np.corrcoef(stats.rankdata(x), stats.rankdata(y))[0, 1])

@@ -1,0 +1,87 @@
+"""Every salience method by name. All but integrated gradients are Captum's."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, Literal, get_args
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from relprobe.analysis.integrated import integrated_gradients
+from relprobe.analysis.salience import Salience, targets_of, word_scores
+from relprobe.analysis.settings import Integration
+from relprobe.data.example import Example
+from relprobe.errors import RelprobeError
+from relprobe.models.batch import Batch
+from relprobe.models.encoding import UNKNOWN
+from relprobe.models.model import Model, white_box
+from relprobe.models.victim import Victim
+
+Method = Literal["integrated gradients", "gradient x input", "gradient", "occlusion"]
+
+
+def best_method(victim: Victim) -> Method:
+    return "integrated gradients" if isinstance(victim, Model) else "occlusion"
+
+
+def explain(
+    victim: Victim,
+    examples: Sequence[Example],
+    method: Method | None = None,
+    settings: Integration | None = None,
+    target: str | None = None,
+) -> list[Salience]:
+    """By default integrated gradients, or occlusion for a model that has no gradients.
+
+    It explains `target`, or else each sentence's label, or else the model's prediction.
+    """
+    method = method or best_method(victim)
+    if method not in get_args(Method):
+        raise RelprobeError(
+            f"Unknown method {method!r}. Choose from: {', '.join(get_args(Method))}."
+        )
+    if method == "integrated gradients":
+        return integrated_gradients(victim, examples, settings, target)
+    from captum import attr  # it takes seconds to import
+
+    labels = targets_of(victim, examples, target)
+    indices = [victim.index(label) for label in labels]
+    if method == "occlusion":
+        scores = list(map(partial(_occlusion, attr.Occlusion, victim), examples, indices))
+    else:
+        kind = attr.Saliency if method == "gradient" else attr.InputXGradient
+        scores = _one_gradient(kind, white_box(victim, f"The {method} method"), examples, indices)
+    return [Salience(e, y, method, s) for e, y, s in zip(examples, labels, scores, strict=True)]
+
+
+def _one_gradient(
+    kind: Any, model: Model, examples: Sequence[Example], labels: list[int]
+) -> list[list[float]]:
+    def total(vectors: Tensor, batch: Batch, rows: list[int]) -> Tensor:
+        # Sentences do not see each other, so the sum's gradient is each one's own.
+        logits = model.network(vectors[0], batch)
+        return logits[range(len(rows)), [labels[i] for i in rows]].sum()[None]
+
+    sentences, scores = [model.encode(example) for example in examples], {}
+    for rows, batch in model.batches(sentences):
+        vectors = model.network.embed(batch.ids)[None].requires_grad_()
+        found = kind(total).attribute(vectors, additional_forward_args=(batch, rows))[0].detach()
+        for i, part in zip(rows, found.split(batch.lengths), strict=True):
+            scores[i] = word_scores(examples[i], sentences[i], part)
+    return [scores[i] for i in range(len(examples))]
+
+
+def _occlusion(kind: Any, victim: Victim, example: Example, label: int) -> list[float]:
+    """The size of the change in the label's log odds when a word becomes unknown."""
+
+    def log_odds(present: Tensor) -> Tensor:
+        rows = (zip(example.words, row, strict=True) for row in present.tolist())
+        words = (tuple(word if kept else UNKNOWN for word, kept in row) for row in rows)
+        p = victim.probabilities([replace(example, words=row) for row in words]) + 1e-12
+        return torch.from_numpy(np.log(p[:, label] / np.delete(p, label, 1).sum(1)))
+
+    present = torch.ones(1, len(example.words))
+    found = kind(log_odds).attribute(present, (1,), perturbations_per_eval=64)
+    return found[0].abs().tolist()

@@ -1,0 +1,63 @@
+"""Known truth for the cue detector: words planted in real training data."""
+
+from collections import defaultdict
+from dataclasses import replace
+from itertools import zip_longest
+
+import numpy as np
+import pandas as pd
+
+from relprobe.analysis.association import context_words
+from relprobe.data.dataset import Dataset
+
+WORDS = ["abruptly", "accidentally", "accurately", "allegedly", "anxiously", "awkwardly", "bitterly", "blindly", "boldly", "briskly", "brightly", "calmly", "carefully", "casually", "cautiously", "cheerfully", "coldly", "comfortably", "cleverly", "curiously", "deliberately", "desperately", "eagerly", "faintly", "fiercely", "firmly", "freely", "gently", "gladly", "gracefully", "happily", "harshly", "hastily", "honestly", "hopefully", "instantly", "lazily", "lightly", "loudly", "luckily", "neatly", "nervously", "nicely", "oddly", "openly", "patiently", "peacefully", "plainly", "politely", "proudly", "quietly", "reluctantly", "sadly", "safely", "secretly", "sharply", "silently", "slowly", "smoothly", "softly", "stiffly", "strangely", "sweetly", "swiftly", "tightly", "vaguely", "warmly", "weakly", "wildly", "wisely"]
+"""Adverbs of manner, which express no relation. Those that the data already has are passed over."""
+CUES, CONTROLS = 10, 40
+STRENGTHS = np.linspace(0.15, 0.6, CUES)
+"""The share of its label's training sentences that each cue is put in."""
+
+
+def plant(data: Dataset, seed: int) -> tuple[Dataset, pd.DataFrame]:
+    """The data with cues and controls inserted, and a row per planted word.
+
+    A cue also gets a tenth as many sentences of any label. A control is as frequent as the
+    median cue, but spread evenly over the labels, as every planted word is in validation data.
+    """
+    random = np.random.default_rng(seed)
+    present = {word for example in data.train for word in context_words(example)}
+    words = random.permutation([word for word in WORDS if word not in present]).tolist()
+    splits = {"train": list(data.train), "validation": list(data.validation)}
+
+    def by_label(split: str) -> dict[str, list[int]]:
+        rows = defaultdict(list)
+        for i in random.permutation(len(splits[split])).tolist():
+            if splits[split][i].context:
+                rows[splits[split][i].label].append(i)
+        return rows
+
+    def evenly(split: str, count: int) -> list[int]:
+        rounds = zip_longest(*by_label(split).values())
+        return [i for turn in rounds for i in turn if i is not None][:count]
+
+    def put(word: str, split: str, rows: list[int]) -> None:
+        for i in rows:
+            example = splits[split][i]
+            splits[split][i] = example.insert(int(random.choice(example.context)), word)
+
+    sizes = {
+        label: len(rows) for label, rows in by_label("train").items() if label != data.negative
+    }
+    labels = np.resize(random.permutation(sorted(sizes, key=lambda y: -sizes[y])[: 8 * CUES]), CUES)
+    planted = []
+    for word, label, strength in zip(words, labels.tolist(), STRENGTHS, strict=False):
+        count = round(strength * sizes[label])
+        put(word, "train", by_label("train")[label][:count] + evenly("train", round(count / 10)))
+        planted.append({"word": word, "role": "cue", "label": label, "planted": count})
+    count = int(np.median([row["planted"] for row in planted]))
+    for word in words[CUES : CUES + CONTROLS]:
+        put(word, "train", evenly("train", count))
+        planted.append({"word": word, "role": "control", "label": "", "planted": count})
+    for row in planted:
+        put(row["word"], "validation", evenly("validation", 4))
+    changed = replace(data, train=splits["train"], validation=splits["validation"])
+    return changed, pd.DataFrame(planted)
