@@ -1,0 +1,87 @@
+"""Tiny models built from the sample corpus, so that no test downloads one."""
+
+import string
+from collections import Counter
+
+import pytest
+
+from relprobe.data import load_dataset
+
+SIZE = {
+    "hidden_size": 32,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+    "intermediate_size": 64,
+    "initializer_range": 0.1,
+}
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path_factory, monkeypatch):
+    """An empty cache folder for each test."""
+    folder = tmp_path_factory.mktemp("cache")
+    monkeypatch.setenv("RELPROBE_CACHE", str(folder))
+    return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_thread():
+    import torch
+
+    torch.set_num_threads(1)
+
+
+@pytest.fixture(scope="session")
+def sample():
+    return load_dataset("sample")
+
+
+def save_encoder(folder, config, tokenizer):
+    import torch
+    from transformers import AutoModel
+
+    torch.manual_seed(0)
+    AutoModel.from_config(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_bert(tmp_path_factory, sample):
+    """An untrained encoder's folder. All but 700 common words have several pieces."""
+    from transformers import BertConfig, BertTokenizer
+
+    words = [w.lower() for e in sample.train for w in e.words if w.isascii() and w.isalpha()]
+    parts = Counter(word[i : i + 3] for word in words for i in range(len(word) - 1))
+    letters = [*string.ascii_lowercase, *string.digits, *(p for p, _ in parts.most_common(500))]
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *string.punctuation, *letters]
+    pieces += [f"##{part}" for part in letters] + [w for w, _ in Counter(words).most_common(700)]
+    vocabulary = {piece: i for i, piece in enumerate(dict.fromkeys(pieces))}
+    return save_encoder(
+        tmp_path_factory.mktemp("tiny-bert"),
+        BertConfig(vocab_size=len(vocabulary), **SIZE),
+        BertTokenizer(vocab=vocabulary, model_max_length=512),
+    )
+
+
+@pytest.fixture(scope="session")
+def tiny_roberta(tmp_path_factory, sample):
+    """An untrained encoder's folder, with byte-level pieces."""
+    from transformers import RobertaConfig, RobertaTokenizer
+
+    special = {"<s>": 0, "<pad>": 1, "</s>": 2, "<unk>": 3, "<mask>": 4}
+    blank = RobertaTokenizer(vocab=special, merges=[], model_max_length=512)
+    texts = [example.text for example in sample.train]
+    tokenizer = blank.train_new_from_iterator(texts, 1500, show_progress=False)
+    config = RobertaConfig(
+        vocab_size=len(tokenizer), max_position_embeddings=514, type_vocab_size=1, **SIZE
+    )
+    return save_encoder(tmp_path_factory.mktemp("tiny-roberta"), config, tokenizer)
+
+
+@pytest.fixture(scope="session")
+def model(tiny_bert, sample):
+    """`tiny_bert`, trained on the sample. It is shared, so leave it as it is."""
+    from relprobe import Training, train
+
+    return train(sample, Training(encoder=str(tiny_bert), epochs=10, learning_rate=4e-3))[0]
