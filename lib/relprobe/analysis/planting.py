@@ -10,7 +10,15 @@ import pandas as pd
 from relprobe.analysis.association import context_words
 from relprobe.data.dataset import Dataset
 
-WORDS = ["abruptly", "accidentally", "accurately", "allegedly", "anxiously", "awkwardly", "bitterly", "blindly", "boldly", "briskly", "brightly", "calmly", "carefully", "casually", "cautiously", "cheerfully", "coldly", "comfortably", "cleverly", "curiously", "deliberately", "desperately", "eagerly", "faintly", "fiercely", "firmly", "freely", "gently", "gladly", "gracefully", "happily", "harshly", "hastily", "honestly", "hopefully", "instantly", "lazily", "lightly", "loudly", "luckily", "neatly", "nervously", "nicely", "oddly", "openly", "patiently", "peacefully", "plainly", "politely", "proudly", "quietly", "reluctantly", "sadly", "safely", "secretly", "sharply", "silently", "slowly", "smoothly", "softly", "stiffly", "strangely", "sweetly", "swiftly", "tightly", "vaguely", "warmly", "weakly", "wildly", "wisely"]
+WORDS = """
+    abruptly accidentally accurately allegedly anxiously awkwardly bitterly blindly boldly briskly
+    brightly calmly carefully casually cautiously cheerfully coldly comfortably cleverly curiously
+    deliberately desperately eagerly faintly fiercely firmly freely gently gladly gracefully
+    happily harshly hastily honestly hopefully instantly lazily lightly loudly luckily neatly
+    nervously nicely oddly openly patiently peacefully plainly politely proudly quietly
+    reluctantly sadly safely secretly sharply silently slowly smoothly softly stiffly strangely
+    sweetly swiftly tightly vaguely warmly weakly wildly wisely
+""".split()
 """Adverbs of manner, which express no relation. Those that the data already has are passed over."""
 CUES, CONTROLS = 10, 40
 STRENGTHS = np.linspace(0.15, 0.6, CUES)

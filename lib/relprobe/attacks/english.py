@@ -8,10 +8,23 @@ import lemminflect
 from textblob.en import parser
 
 STOP_WORDS = frozenset(
-    ["a", "about", "above", "across", "after", "again", "against", "all", "along", "also", "although", "am", "among", "an", "and", "another", "any", "are", "around", "as", "at", "be", "because", "been", "before", "being", "below", "beside", "between", "both", "but", "by", "can", "could", "did", "do", "does", "doing", "done", "down", "during", "each", "either", "else", "even", "ever", "every", "few", "for", "from", "had", "has", "have", "having", "he", "her", "here", "hers", "herself", "him", "himself", "his", "how", "however", "i", "if", "in", "into", "is", "it", "its", "itself", "just", "may", "me", "might", "mine", "more", "most", "much", "must", "my", "myself", "of", "off", "on", "once", "only", "onto", "or", "other", "others", "our", "ours", "ourselves", "out", "over", "own", "per", "same", "shall", "she", "should", "since", "so", "some", "such", "than", "that", "the", "their", "theirs", "them", "themselves", "then", "there", "these", "they", "this", "those", "though", "through", "thus", "to", "too", "toward", "towards", "under", "unless", "until", "up", "upon", "us", "very", "via", "was", "we", "were", "what", "when", "where", "whereas", "whether", "which", "while", "who", "whom", "whose", "why", "will", "with", "within", "would", "yet", "you", "your", "yours", "yourself", "yourselves"]
+    """
+    a about above across after again against all along also although am among an and another any
+    are around as at be because been before being below beside between both but by can could did
+    do does doing done down during each either else even ever every few for from had has have
+    having he her here hers herself him himself his how however i if in into is it its itself just
+    may me might mine more most much must my myself of off on once only onto or other others our
+    ours ourselves out over own per same shall she should since so some such than that the their
+    theirs them themselves then there these they this those though through thus to too toward
+    towards under unless until up upon us very via was we were what when where whereas whether
+    which while who whom whose why will with within would yet you your yours yourself yourselves
+    """.split()
 )
 NEGATIONS = frozenset(
-    ["no", "not", "never", "none", "nor", "neither", "nothing", "nobody", "nowhere", "without", "cannot", "hardly", "barely", "scarcely", "non", "n't"]
+    """
+    no not never none nor neither nothing nobody nowhere without cannot hardly barely scarcely non
+    n't
+    """.split()
 )
 _PARTS = {"NN": "NOUN", "VB": "VERB", "JJ": "ADJ", "RB": "ADV"}
 

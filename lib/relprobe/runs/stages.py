@@ -1,0 +1,52 @@
+"""The expensive steps on a model, each cached by what decides it. Any worker can run one."""
+
+from dataclasses import asdict
+from typing import Any
+
+from relprobe.analysis.cues import find_cues
+from relprobe.analysis.methods import Method, explain
+from relprobe.analysis.settings import Cues, Integration
+from relprobe.attacks.meaning import perplexity
+from relprobe.attacks.recipes import engine_for
+from relprobe.attacks.settings import Attack
+from relprobe.data import Dataset, Example
+from relprobe.runs.cache import cached
+from relprobe.runs.subjects import Handle, by_content
+
+VERSIONS = {"predictions": 1, "attack": 1, "salience": 1, "cues": 1, "fluency": 1}
+"""Raise one when a change to the code changes what that stage gives."""
+Records = list[dict[str, Any]]
+
+
+def predictions(model: Handle, examples: list[Example]) -> list[str]:
+    key = [VERSIONS["predictions"], model.fingerprint, examples]
+    return cached("predictions", key, lambda: model.open().classify(examples))
+
+
+def attack(model: Handle, examples: list[Example], recipe: str, rules: Attack) -> Records:
+    def compute() -> Records:
+        done = dict(engine_for(model.open(), recipe, rules).run(examples))
+        return [done[i].to_record() for i in range(len(examples))]
+
+    files = [by_content(rules.substitutes), by_content(rules.sentence_encoder)]
+    key = [VERSIONS["attack"], model.fingerprint, examples, recipe, rules, files]
+    return cached("attack", key, compute)
+
+
+def salience(model: Handle, examples: list[Example], method: Method, how: Integration) -> Records:
+    def compute() -> Records:
+        found = explain(model.open(), examples, method, how)
+        return [{k: v for k, v in asdict(one).items() if k != "example"} for one in found]
+
+    key = [VERSIONS["salience"], model.fingerprint, examples, method, how]
+    return cached("salience", key, compute)
+
+
+def cues(model: Handle, data: Dataset, settings: Cues) -> dict[str, Any]:
+    key = [VERSIONS["cues"], model.fingerprint, data.train, data.validation, settings]
+    return cached("cues", key, lambda: find_cues(model.open(), data, settings).to_dict("list"))
+
+
+def fluency(language_model: str, examples: list[Example]) -> list[float]:
+    key = [VERSIONS["fluency"], by_content(language_model), examples]
+    return cached("fluency", key, lambda: perplexity(examples, language_model).tolist())
