@@ -1,0 +1,33 @@
+"""SemEval-2021 Task 11: the corpus and its scorer. Nothing imported here loads torch or pandas."""
+
+from relprobe.contributions.corpus import Corpus, drop_repeats, load_corpus
+from relprobe.contributions.lines import writable
+from relprobe.contributions.paper import UNITS, Annotated, Contribution, Key, Paper, Phrase, Triple
+from relprobe.contributions.reading import read_annotated, read_contributions
+from relprobe.contributions.scoring import MEASURES, Counts, Tally, score, tally, total
+from relprobe.contributions.submission import score_folders
+from relprobe.contributions.writing import write_contributions
+
+__all__ = [
+    "MEASURES",
+    "UNITS",
+    "Annotated",
+    "Contribution",
+    "Corpus",
+    "Counts",
+    "Key",
+    "Paper",
+    "Phrase",
+    "Tally",
+    "Triple",
+    "drop_repeats",
+    "load_corpus",
+    "read_annotated",
+    "read_contributions",
+    "score",
+    "score_folders",
+    "tally",
+    "total",
+    "writable",
+    "write_contributions",
+]
