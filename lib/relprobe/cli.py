@@ -53,6 +53,15 @@ def _read(arguments: argparse.Namespace) -> None:
         sys.stdout.buffer.write(line.encode("utf-8"))
 
 
+def _score(arguments: argparse.Namespace) -> None:
+    from relprobe.contributions import score_folders, total
+
+    papers = score_folders(
+        arguments.gold, arguments.predicted, arguments.topics, arguments.only_predicted
+    )
+    print(json.dumps(total(papers.values()).f1(), indent=2))
+
+
 def _change(text: str) -> tuple[str, str]:
     key, equals, value = text.partition("=")
     if not (key.strip() and equals):
@@ -86,4 +95,23 @@ def _parser() -> argparse.ArgumentParser:
     read = commands.add_parser("read", help=about, description=about)
     read.set_defaults(command=_read)
     read.add_argument("file", metavar="FILE", help="the data file; its format is detected")
+
+    about = "score SemEval-2021 Task 11 predictions and print the F1 scores as JSON"
+    score = commands.add_parser("score", help=about, description=about)
+    score.set_defaults(command=_score)
+    score.add_argument("gold", metavar="GOLD", help="a folder of TOPIC/NUMBER/ papers")
+    score.add_argument("predicted", metavar="PREDICTED", help="a folder in the same layout")
+    score.add_argument(
+        "--topic",
+        dest="topics",
+        metavar="TOPIC",
+        action="append",
+        default=[],
+        help="score only this topic; may be repeated",
+    )
+    score.add_argument(
+        "--only-predicted",
+        action="store_true",
+        help="leave out the gold papers that have no prediction, instead of counting them as empty",
+    )
     return parser
