@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 import transformers
+from safetensors import SafetensorError
 
 from relprobe.errors import RelprobeError
 
@@ -28,15 +29,20 @@ def pretrained(name: str | Path, kind: str = "AutoModel") -> tuple[Any, Any]:
             dtype=torch.float32,
             output_loading_info=True,
         )
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, SafetensorError) as error:
         raise RelprobeError(
             f"Cannot load the model {str(name)!r}. It must be a Hugging Face name or a folder, "
             f"with safetensors weights and no code of its own. {error}"
         ) from error
-    if kind != "AutoModel" and report["missing_keys"]:
+    if len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise RelprobeError(f"{str(name)!r} has no tokenizer files. Save them beside the model.")
+    missing, part = sorted(report["missing_keys"]), f"head for {kind}"
+    if kind == "AutoModel":  # the pooler is never read
+        missing, part = [key for key in missing if not key.startswith("pooler.")], "encoder"
+    if missing:
         raise RelprobeError(
-            f"{str(name)!r} has no trained head for {kind}, so its answers would be random. "
-            f"It lacks: {', '.join(sorted(report['missing_keys']))}."
+            f"{str(name)!r} has no trained {part}, so its answers would be random. "
+            f"It lacks: {', '.join(missing[:6])}."
         )
     return model.eval(), tokenizer
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
+from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 
 from relprobe.errors import RelprobeError
@@ -20,7 +21,7 @@ def save(model: Model, folder: str | Path) -> None:
     folder, network = Path(folder), model.network
     if not isinstance(network, RelationNetwork):
         raise RelprobeError("Only a model that relprobe trained can be saved.")
-    if folder.exists() and any(folder.iterdir()):
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise RelprobeError(f"{folder} is not empty. Save the model into a new folder.")
     network.encoder.save_pretrained(folder)
     model.encode.tokenizer.save_pretrained(folder)
@@ -36,17 +37,15 @@ def load(source: str | Path, labels: Sequence[str] | None = None) -> Model:
     `labels` renames the model's outputs, in their order.
     """
     if (Path(source) / CARD).is_file():
-        card = json.loads((Path(source) / CARD).read_text(encoding="utf-8"))
-        if card["format"] > FORMAT:
-            raise RelprobeError(f"{source} was saved by a newer relprobe. Upgrade to open it.")
-        encoder, tokenizer = pretrained(source)
-        network = RelationNetwork(encoder, card["head"], len(card["labels"]))
-        weights = load_file(Path(source) / HEAD)
-        network.load_state_dict(encoder.state_dict(prefix="encoder.") | weights)
-        model = Model(network, tokenizer, card["labels"])
+        try:
+            model = _own(Path(source))
+        except (OSError, ValueError, KeyError, SafetensorError) as error:
+            raise RelprobeError(f"The model in {source} is damaged: {error}") from error
     else:
         classifier, tokenizer = pretrained(source, "AutoModelForSequenceClassification")
         names = [name for _, name in sorted(classifier.config.id2label.items())]
+        if len(names) < 2:
+            raise RelprobeError(f"{source} has only one output, so it is not a classifier.")
         model = Model(ClassifierNetwork(classifier), tokenizer, names)
     if labels is not None:
         if len(set(labels)) != len(labels) or len(labels) != len(model.labels):
@@ -56,3 +55,13 @@ def load(source: str | Path, labels: Sequence[str] | None = None) -> Model:
             )
         model.labels = list(labels)
     return model
+
+
+def _own(folder: Path) -> Model:
+    card = json.loads((folder / CARD).read_text(encoding="utf-8"))
+    if card["format"] > FORMAT:
+        raise RelprobeError(f"{folder} was saved by a newer relprobe. Upgrade to open it.")
+    encoder, tokenizer = pretrained(folder)
+    network = RelationNetwork(encoder, card["head"], len(card["labels"]))
+    network.load_state_dict(encoder.state_dict(prefix="encoder.") | load_file(folder / HEAD))
+    return Model(network, tokenizer, card["labels"])

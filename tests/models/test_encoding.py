@@ -1,0 +1,90 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from transformers import AutoTokenizer
+
+from relprobe import Example, RelprobeError, parse
+from relprobe.models.encoding import MARKERS, NO_WORD, UNKNOWN, Encoding
+
+WORDS = [
+    "the",
+    "Whitlow",
+    "unremarkable",
+    " ",
+    "",
+    "\u200b",
+    "[SEP]",
+    "</s>",
+    "<e1>",
+    "北京",
+    "a b",
+]
+
+
+@pytest.fixture(scope="module", params=["tiny_bert", "tiny_roberta"])
+def tokenizer(request):
+    return AutoTokenizer.from_pretrained(request.getfixturevalue(request.param))
+
+
+@st.composite
+def examples(draw):
+    words = draw(st.lists(st.sampled_from(WORDS), min_size=2, max_size=30))
+    starts = [draw(st.integers(0, len(words) - 1)) for _ in "ht"]
+    spans = [(i, min(len(words), i + draw(st.integers(1, 3)))) for i in starts]
+    return Example(tuple(words), *spans)
+
+
+def test_word_by_word_equals_the_tokenizer_on_the_whole_sentence(tokenizer, sample):
+    encode = Encoding(tokenizer, 512, marked=False)
+    for example in sample.test[:50]:
+        assert encode(example).ids == tokenizer(" " + example.text)["input_ids"]
+
+
+@settings(derandomize=True, deadline=None, max_examples=80)
+@given(example=examples(), limit=st.sampled_from([64, 512]))
+def test_markers_enclose_exactly_their_entity(tokenizer, example, limit):
+    encode = Encoding(tokenizer, limit, marked=True)
+    pieces = encode(example)
+    assert len(pieces.ids) == len(pieces.words) <= limit
+    assert sorted(i for i in pieces.ids if i < 0) == sorted(MARKERS)
+    for k, (start, end) in enumerate(example.spans):
+        first, last = (pieces.ids.index(marker) for marker in MARKERS[2 * k : 2 * k + 2])
+        expected = [i for i in range(start, end) for _ in encode.split(example.words[i])]
+        assert [w for w in pieces.words[first:last] if w != NO_WORD] == expected
+
+
+@pytest.mark.parametrize(
+    ("head", "tail", "order"),
+    [((0, 3), (0, 1), [-1, -3, -4, -2]), ((2, 3), (0, 3), [-3, -1, -2, -4])],
+)
+def test_nested_markers_nest(tokenizer, head, tail, order):
+    pieces = Encoding(tokenizer, 512, marked=True)(Example(("Bank", "of", "Peru"), head, tail))
+    assert [i for i in pieces.ids if i < 0] == order
+
+
+@pytest.mark.parametrize("word", ["[SEP]", "[CLS]", "[MASK]", "[PAD]", "</s>", "<mask>", "<e1>"])
+def test_text_cannot_forge_a_special_piece(tokenizer, word):
+    ids = Encoding(tokenizer, 512, marked=True).split(word)
+    assert min(ids) >= 0
+    assert not set(ids) & set(tokenizer.all_special_ids)
+
+
+def test_blank_words_have_no_pieces_and_the_stand_in_has_one(tokenizer):
+    encode = Encoding(tokenizer, 512, marked=True)
+    assert [encode.split(word) for word in ("", " ", "\t\n", "\xa0")] == [[]] * 4
+    assert encode.split(UNKNOWN) == [tokenizer.unk_token_id]
+
+
+def test_a_window_keeps_distant_entities_and_their_neighbours(tokenizer):
+    pieces = Encoding(tokenizer, 16, marked=True)(Example(("the",) * 900, (100, 101), (800, 801)))
+    assert set(pieces.words) == {NO_WORD, *range(98, 103), *range(798, 803)}
+
+
+def test_plain_text_keeps_its_first_words(tokenizer):
+    pieces = Encoding(tokenizer, 6, marked=True)(parse("the " * 50))
+    assert pieces.words == [NO_WORD, 0, 1, 2, 3, NO_WORD]
+
+
+def test_entities_that_fit_no_window_are_reported(tokenizer):
+    with pytest.raises(RelprobeError, match="entities alone.*'the the"):
+        Encoding(tokenizer, 16, marked=True)(Example(("the",) * 40, (0, 20), (30, 31)))
