@@ -59,10 +59,13 @@ class Progress:
 
     def _resume(self, path: Path) -> None:
         with safe_open(path, "pt") as file:
-            notes = file.metadata()
+            notes = file.metadata() or {}
             tensors = {key: file.get_tensor(key).clone() for key in sorted(file.keys())}
         if notes["checksum"] != _checksum(tensors, notes["history"]):
             raise ValueError("damaged checkpoint")
+        stored = {key: tensor.shape for key, tensor in tensors.items() if key.endswith("/now")}
+        if stored != {f"{name}/now": weight.shape for name, weight in self.weights.items()}:
+            raise ValueError("another network's checkpoint")
         self.history = [Epoch(*row) for row in json.loads(notes["history"])]
         for key, tensor in tensors.items():
             name, part = key.split("/")
