@@ -27,9 +27,8 @@ def digest(key: Any) -> str:
             return _checksums(value)
         return [getattr(value, field.name) for field in dataclasses.fields(value)]
 
-    return hashlib.sha256(json.dumps(key, default=content, sort_keys=True).encode()).hexdigest()[
-        :24
-    ]
+    text = json.dumps(key, default=content, sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:24]
 
 
 def stage(name: str, key: Any, build: Callable[[Path, Path], None]) -> Path:
@@ -65,15 +64,21 @@ def cached(name: str, key: Any, compute: Callable[[], Any]) -> Any:
 
 def _sound(folder: Path) -> bool:
     try:
-        return json.loads((folder / MANIFEST).read_bytes()) == _checksums(folder)
+        sums = _checksums(folder)
+        sums.pop(MANIFEST, None)
+        return json.loads((folder / MANIFEST).read_bytes()) == sums
     except (FileNotFoundError, ValueError):
         return False
 
 
 def _checksums(path: Path) -> dict[str, str]:
-    sums = {}
-    for file in sorted(path.iterdir()) if path.is_dir() else [path]:
-        if file.is_file() and file.name != MANIFEST:
-            with file.open("rb") as stream:
-                sums[file.name] = hashlib.file_digest(stream, "sha256").hexdigest()
-    return sums
+    """Of a file, or of every file under a folder. Hidden ones, such as `.git`, are left out."""
+    if not path.is_dir():
+        return {path.name: _checksum(path)}
+    names = {file.relative_to(path).as_posix() for file in path.rglob("*") if file.is_file()}
+    return {name: _checksum(path / name) for name in sorted(names) if "/." not in f"/{name}"}
+
+
+def _checksum(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()

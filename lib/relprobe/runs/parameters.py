@@ -2,12 +2,13 @@
 
 import difflib
 import io
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML, CommentedMap, YAMLError
 
 from relprobe.data import NAMED
 from relprobe.errors import RelprobeError
@@ -35,7 +36,8 @@ def load_settings(params: str | Path, changes: Mapping[str, Any] | None = None) 
     document = _parse(path.read_bytes(), str(params)) or {}
     if not isinstance(document, Mapping):
         raise RelprobeError(f"{params}: expected lines of the form `key: value`.")
-    raw = _anchored({"name": path.stem} | _plain(document), path.parent)
+    name = re.sub(r"[^\w. -]", "-", path.stem).lstrip(". -")[:100] or "run"
+    raw = _anchored({"name": name} | _plain(document), path.parent)
     for key, value in (changes or {}).items():
         if isinstance(value, str):
             value = _parse(value.encode(), f"the change to {key}")
@@ -43,7 +45,7 @@ def load_settings(params: str | Path, changes: Mapping[str, Any] | None = None) 
     try:
         return Settings.model_validate(_anchored(raw, Path.cwd()))
     except ValidationError as error:
-        faults = (_explain(fault, document, str(params)) for fault in error.errors())
+        faults = (_explain(fault, document, str(params), changes or {}) for fault in error.errors())
         raise RelprobeError("\n".join(dict.fromkeys(faults))) from None
 
 
@@ -78,7 +80,7 @@ def _parse(content: bytes, origin: str) -> Any:
     """YAML 1.2, in which `1e-5` is a number, `no` is a word and a repeated key is an error."""
     try:
         return YAML().load(io.BytesIO(content))
-    except YAMLError as error:
+    except (YAMLError, ValueError) as error:  # a date that does not exist is a ValueError
         mark = getattr(error, "problem_mark", None)
         place = f"{origin}, line {mark.line + 1}" if mark else origin
         cause = getattr(error, "problem", None) or error
@@ -124,10 +126,13 @@ def _anchored(raw: dict[str, Any], folder: Path) -> dict[str, Any]:
     return {key: anchor(value, PATHS[key]) if key in PATHS else value for key, value in raw.items()}
 
 
-def _explain(fault: Any, document: Any, origin: str) -> str:
+def _explain(fault: Any, document: Any, origin: str, changes: Mapping[str, Any]) -> str:
     keys = [key for key in fault["loc"] if isinstance(key, str)]
-    name, line = ".".join(keys), _line(document, keys)
-    place = f"{origin}, line {line}" if line else origin
+    name, found = ".".join(keys), list(_lines(document, keys))
+    lines = [line for line, value in found if value == fault["input"]] + [n for n, _ in found]
+    place = f"{origin}, line {lines[0]}" if lines else origin
+    if name in changes:
+        place = f"the change to {name}"
     if fault["type"] != "extra_forbidden":
         found = "" if fault["type"] == "missing" else f" (found {str(fault['input'])[:80]!r})"
         return f"{place}: {name}: {fault['msg']}{found}."
@@ -142,11 +147,13 @@ def _explain(fault: Any, document: Any, origin: str) -> str:
     return f"{place}: there is no setting {name!r}. The nearest is {max(known, key=likeness)!r}."
 
 
-def _line(node: Any, keys: list[str]) -> int | None:
-    """The first line that sets this key."""
+def _lines(node: Any, keys: list[str]) -> Iterator[tuple[int, Any]]:
+    """Each line that sets this key, with its value."""
     if isinstance(node, list):
-        return next(filter(None, (_line(item, keys) for item in node)), None)
-    if not keys or not isinstance(node, Mapping) or keys[0] not in node:
-        return None
-    position = (node.lc.data or {}).get(keys[0])  # type: ignore[attr-defined]
-    return _line(node[keys[0]], keys[1:]) if keys[1:] else position and position[0] + 1
+        for item in node:
+            yield from _lines(item, keys)
+    elif keys and isinstance(node, CommentedMap) and keys[0] in node:
+        if keys[1:]:
+            yield from _lines(node[keys[0]], keys[1:])
+        elif position := (node.lc.data or {}).get(keys[0]):
+            yield position[0] + 1, node[keys[0]]
