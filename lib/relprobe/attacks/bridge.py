@@ -63,9 +63,10 @@ class Translator:
         return [(new.lower(), 1.0) for new in self.options.get(position, [])]
 
     def sentence(self, text: str) -> Example:
-        edited = self.example
+        """The sentence that this text stands for. Entities stay, even if they were shown."""
+        edited, context = self.example, set(self.example.context)
         for token, i in self.tokenize(text):
-            if token != self.example.words[i].lower():
+            if i in context and token != self.example.words[i].lower():
                 edited = edited.swap(i, in_case_of(self.example.words[i], token))
         return edited
 
@@ -114,12 +115,13 @@ class OpenAttackSearch:
         reply = None
         while True:
             # OpenAttack draws from numpy's global generator: lend it this sentence's own.
-            outer = np.random.get_bit_generator()
+            outer, state = np.random.get_bit_generator(), np.random.get_state(legacy=False)
             np.random.set_bit_generator(problem.random.bit_generator)
             try:
                 result = worker.switch(reply)
             finally:
                 np.random.set_bit_generator(outer)
+                np.random.set_state(state)  # changing generators forgets a spare normal draw
             if worker.dead:
                 return result
             reply = yield result

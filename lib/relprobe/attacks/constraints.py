@@ -40,7 +40,7 @@ def same_form(slot: Slot, new: str) -> bool:
 
 
 def fits_article(slot: Slot, new: str) -> bool:
-    return slot.previous not in ("a", "an") or (slot.previous == "an") == (new[0] in "aeiou")
+    return slot.previous not in ("a", "an") or (slot.previous == "an") == english.takes_an(new)
 
 
 def same_polarity(slot: Slot, new: str) -> bool:

@@ -1,6 +1,7 @@
 """What the attacks know about English words. None of it needs a download."""
 
 import gzip
+import re
 from functools import cache, lru_cache
 from importlib.resources import files
 
@@ -25,6 +26,9 @@ NEGATIONS = frozenset(
     no not never none nor neither nothing nobody nowhere without cannot hardly barely scarcely non
     n't
     """.split()
+)
+_VOWEL_SOUND = re.compile(
+    r"hour|heir|hones|hono|(?!eu|ewe|once|one$|uni(?![mnd])|unanim|ubi|u[rst][aeiou])[aeiou]"
 )
 _PARTS = {"NN": "NOUN", "VB": "VERB", "JJ": "ADJ", "RB": "ADV"}
 
@@ -78,6 +82,11 @@ def opposites(word: str) -> frozenset[str]:
 def roots(word: str) -> frozenset[str]:
     """The word and its lemmas under any part of speech."""
     return frozenset({word}.union(*lemminflect.getAllLemmas(word).values()))
+
+
+def takes_an(word: str) -> bool:
+    """By sound, as in "an hour" and "a unit"."""
+    return bool(_VOWEL_SOUND.match(word))
 
 
 def in_case_of(old: str, new: str) -> str:

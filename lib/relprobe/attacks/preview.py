@@ -49,7 +49,7 @@ class _Trial:
         self.gains = torch.zeros_like(self.present)
 
     def add_effect(self, old: Attention, slope: Tensor, keys: Tensor, values: Tensor) -> None:
-        """Add the gradient times the change in the other pieces' attention outputs, [heads, J, d]."""
+        """Add the gradient, [heads, J, d], times the change in other pieces' attention outputs."""
         queries = old.queries / keys.shape[-1] ** 0.5
         scores = queries @ old.keys.mT
         total = scores.logsumexp(-1, keepdim=True)

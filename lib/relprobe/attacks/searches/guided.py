@@ -2,6 +2,7 @@
 
 from heapq import nlargest
 
+from relprobe.attacks.engine import OverBudget
 from relprobe.attacks.problem import (
     Answer,
     Asking,
@@ -70,7 +71,10 @@ def _reach(problem: Problem, current: Answer, gains: dict[Swap, float]) -> float
 
 def _undo_needless(problem: Problem, won: Answer) -> Asking[Example]:
     while len(edits := problem.start.sentence.edits_to(won.sentence)) > 1:
-        answers = yield Score([won.sentence.swap(e.position, e.old) for e in edits], rough=True)
+        try:
+            answers = yield Score([won.sentence.swap(e.position, e.old) for e in edits], rough=True)
+        except OverBudget:  # the success in hand still counts
+            break
         simpler = yield from first_similar(best_first(a for a in answers if a.wins))
         if simpler is None:
             break

@@ -1,0 +1,145 @@
+import copy
+
+import numpy as np
+import pytest
+import torch
+import transformers
+
+from relprobe import Attack, Example, Training, attack, parse, train
+from relprobe.attacks import preview as previews
+from relprobe.attacks.gradients import estimate
+from relprobe.attacks.meaning import SentenceEncoder, perplexity
+from relprobe.attacks.preview import preview
+from relprobe.attacks.problem import Estimate, Goal
+from relprobe.attacks.recipes import engine_for
+from relprobe.models.model import Model
+from relprobe.models.networks import Network
+from relprobe.models.pretrained import pretrained
+
+FREE = Attack(substitutes="wordnet", similarity=0, screening=False)
+
+
+class Linear(Network):
+    """Logits are sums over pieces of the first two coordinates."""
+
+    def forward(self, vectors, batch):
+        return torch.stack([part.sum(0)[:2] for part in vectors.split(batch.lengths)])
+
+
+@pytest.fixture
+def linear(tiny_bert):
+    encoder, tokenizer = pretrained(tiny_bert)
+    return Model(Linear(encoder), tokenizer, "ab")
+
+
+@pytest.fixture(scope="module")
+def roberta(tiny_roberta, sample):
+    return train(sample, Training(encoder=str(tiny_roberta), head="cls", learning_rate=3e-3))[0]
+
+
+def true_gains(model, request, goal):
+    edited = [request.sentence.swap(*swap) for swap in request.swaps]
+    p = model.probabilities([request.sentence, *edited])[:, goal.label]
+    odds = goal.sign * np.log(p / (1 - p))
+    return odds[1:] - odds[0]
+
+
+def requests(model, examples):
+    options = engine_for(model, "guided", FREE).options
+    asked = [Estimate(e, [(i, w) for i, ws in options(e).items() for w in ws]) for e in examples]
+    asked = [request for request in asked if request.swaps]
+    return asked, [Goal(model.index(request.sentence.label), False) for request in asked]
+
+
+@pytest.mark.parametrize("goal", [Goal(0, False), Goal(0, True)])
+def test_first_order_gains_are_exact_on_a_linear_network(linear, goal):
+    example, new = parse("the zq of jxv"), ["huge", "qj", "xz", "vqx"]
+    size = {word: len(linear.encode.split(word)) for word in (*example.words, *new)}
+    swaps = [(i, w) for i, old in enumerate(example.words) for w in new if size[w] == size[old]]
+    assert {size[word] for _, word in swaps} == {1, 2, 3}
+    asked = [Estimate(example, swaps), Estimate(parse("the"), [(0, "of")])]
+    for request, gains in zip(asked, estimate(linear, asked, [goal] * 2), strict=True):
+        assert gains == pytest.approx(true_gains(linear, request, goal), abs=1e-5)
+
+
+@pytest.mark.parametrize("victim", ["model", "roberta"])
+def test_preview_is_exact_for_a_small_swap(victim, request, monkeypatch):
+    shared = request.getfixturevalue(victim)
+    model = Model(copy.deepcopy(shared.network), shared.encode.tokenizer, shared.labels)
+    [old], [new] = model.encode.split("the"), model.encode.split("of")
+    table = model.network.encoder.get_input_embeddings().weight
+    table[new] = table[old].lerp(table[new], 0.01)
+    monkeypatch.setattr(previews, "OPTIMISM", 0)
+    example = parse("the <e1>Mill</e1> bought the firm in the <e2>north</e2> at the end")
+    asked, goal = Estimate(example, [(i, "of") for i in (0, 3, 6, 9)]), Goal(0, False)
+    truth = true_gains(model, asked, goal)
+    assert preview(model, [asked], [goal])[0] == pytest.approx(truth, abs=0.05 * abs(truth).max())
+
+
+@pytest.mark.parametrize("victim", ["model", "roberta"])
+def test_preview_follows_the_true_gains(victim, sample, request):
+    model = request.getfixturevalue(victim)
+    asked, goals = requests(model, sample.test[:80])
+    truth = np.concatenate([true_gains(model, *pair) for pair in zip(asked, goals, strict=True)])
+    # Neither estimate sees that a word of another length shifts the positions after it.
+    split = model.encode.split
+    level = [len(split(e.words[i])) == len(split(w)) for e, swaps in asked for i, w in swaps]
+    ours, straight = (
+        np.corrcoef(np.concatenate(how(model, asked, goals))[level], truth[level])[0, 1]
+        for how in (preview, estimate)
+    )
+    assert ours > max(0.75, straight)
+
+
+def test_preview_depends_on_neither_its_groups_nor_its_batch(model, sample, monkeypatch):
+    asked, goals = requests(model, sample.test[:8])
+    alone = [preview(model, [one], [goal])[0] for one, goal in zip(asked, goals, strict=True)]
+    many = Estimate(asked[0].sentence, asked[0].swaps * (previews.GROUP + 1))
+    [repeated] = preview(model, [many], goals[:1])
+    assert repeated == pytest.approx(np.tile(alone[0], previews.GROUP + 1), abs=1e-3)
+    monkeypatch.setattr(previews, "GROUP", 3)
+    together = np.concatenate(preview(model, asked, goals))
+    assert together == pytest.approx(np.concatenate(alone), abs=1e-3)
+
+
+@pytest.mark.parametrize("how", [preview, estimate])
+def test_a_word_outside_the_window_gains_nothing(model, how):
+    example = Example(("huge",) * 700, (0, 1), (2, 3))
+    [gains] = how(model, [Estimate(example, [(1, "vast"), (699, "vast")])], [Goal(0, False)])
+    assert gains[0] != 0 and gains[1] == 0
+
+
+def test_guided_measures_what_it_cannot_preview(linear, sample):
+    plain = [Example(example.words) for example in sample.test[:30]]
+    found, exhaustive = (
+        [a.success for a in attack(linear, plain, recipe, FREE)] for recipe in ("guided", "pwws")
+    )
+    assert found == exhaustive and any(found)
+
+
+@pytest.mark.parametrize("recipe", ["hotflip", "guided"])
+def test_words_of_several_pieces_go_out_and_come_in(model, sample, recipe):
+    edits = [e for a in attack(model, sample.test[:40], recipe, FREE) for e in a.edits]
+    assert any(len(model.encode.split(edit.old)) > 1 for edit in edits)
+    assert any(len(model.encode.split(edit.new)) > 1 for edit in edits)
+
+
+def test_sentence_vectors_are_the_normalised_mean_of_transformers_states(tiny_bert, sample):
+    encoder, tokenizer = pretrained(tiny_bert)
+    examples = sample.test[:10]
+    for example, found in zip(examples, SentenceEncoder(str(tiny_bert))(examples), strict=True):
+        mean = encoder(**tokenizer(example.text, return_tensors="pt")).last_hidden_state[0].mean(0)
+        assert found == pytest.approx((mean / mean.norm()).tolist(), abs=1e-5)
+
+
+def test_perplexity_is_the_exponential_of_transformers_loss(tiny_roberta, tmp_path, sample):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(tiny_roberta)
+    config = transformers.GPT2Config(
+        vocab_size=len(tokenizer), n_embd=16, n_layer=1, n_head=2, initializer_range=0.3
+    )
+    network = transformers.GPT2LMHeadModel(config).eval()
+    network.save_pretrained(tmp_path)
+    tokenizer.save_pretrained(tmp_path)
+    ids = [tokenizer(" " + e.text, return_tensors="pt")["input_ids"] for e in sample.test[:6]]
+    expected = [network(row, labels=row).loss.exp().item() for row in ids]
+    assert perplexity(sample.test[:6], str(tmp_path)) == pytest.approx(expected, rel=1e-4)
