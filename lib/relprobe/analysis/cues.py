@@ -88,7 +88,8 @@ def pulls(victim: Victim, data: Dataset, pairs: pd.DataFrame, settings: Cues) ->
 
 def names_relation(word: str, label: str) -> bool:
     """Whether the word is a form, or a WordNet synonym, of a content word in the label's name."""
-    name = set(re.findall(r"[^\W\d_]{3,}", normalise(label))) - english.STOP_WORDS
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", label)
+    name = set(re.findall(r"[^\W\d_]{3,}", normalise(spaced))) - english.STOP_WORDS
     lemmas = {root for part in name for root in english.roots(part)}
     near = {
         s for lemma in lemmas for kind in ("NOUN", "VERB") for s in english.synonyms(lemma, kind)

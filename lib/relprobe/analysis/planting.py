@@ -9,6 +9,7 @@ import pandas as pd
 
 from relprobe.analysis.association import context_words
 from relprobe.data.dataset import Dataset
+from relprobe.errors import RelprobeError
 
 WORDS = """
     abruptly accidentally accurately allegedly anxiously awkwardly bitterly blindly boldly briskly
@@ -55,6 +56,11 @@ def plant(data: Dataset, seed: int) -> tuple[Dataset, pd.DataFrame]:
     sizes = {
         label: len(rows) for label, rows in by_label("train").items() if label != data.negative
     }
+    if not sizes or not words:
+        raise RelprobeError(
+            f"Cues cannot be planted in {data.name}: that needs training sentences with a "
+            "relation and words outside the entities, and some adverbs that none of them has."
+        )
     labels = np.resize(random.permutation(sorted(sizes, key=lambda y: -sizes[y])[: 8 * CUES]), CUES)
     planted = []
     for word, label, strength in zip(words, labels.tolist(), STRENGTHS, strict=False):
