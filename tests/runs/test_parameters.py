@@ -53,6 +53,7 @@ def test_files_saved_on_windows_are_read(load, encoding):
         ("attack:\n  budget: 1\n  budget: 2", "line 3.*duplicate key"),
         ("name: a\nattack:\n\tbudget: 1", "line 3: this is not valid YAML"),
         ("name: a\n---\nname: b", "line 2: this is not valid YAML"),
+        ("name:\xa0a\nattack: {}", "not valid YAML.*no-break spaces"),
         ("name: 2024-13-45", "not valid YAML.*month"),
         ("data: &a [*a]", "data|YAML"),
         ("- a\n- b", "key: value"),

@@ -14,20 +14,20 @@ class Integration(Options):
 
     baseline: Baseline = "zero"
     """What each word's vector starts from: zeros, `[MASK]` or `[PAD]`."""
-    tolerance: float = Field(0.02, gt=0, lt=1)
+    tolerance: float = Field(default=0.02, gt=0, lt=1)
     """Points are added to a sentence until its completeness error is below this share."""
-    max_points: int = Field(256, ge=16)
+    max_points: int = Field(default=256, ge=16)
     """The most gradient passes for one sentence."""
 
 
 class Cues(Options):
     """How cues are found."""
 
-    false_discovery: float = Field(0.05, gt=0, lt=1)
+    false_discovery: float = Field(default=0.05, gt=0, lt=1)
     """The false-discovery rate of each family of tests (Benjamini-Hochberg)."""
     min_count: PositiveInt = 3
     """The fewest training sentences that a word must occur in to be tested."""
-    carriers: int = Field(16, ge=4)
+    carriers: int = Field(default=16, ge=4)
     """How many unrelated sentences a word is inserted into, to measure its pull."""
     seed: NonNegativeInt = 0
     """Seeds the carriers, the controls and the planting."""

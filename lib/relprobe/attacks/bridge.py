@@ -15,6 +15,7 @@ from unittest import mock
 
 import numpy as np
 from greenlet import getcurrent, greenlet
+from numpy.random import mtrand
 
 from relprobe.attacks.english import in_case_of
 from relprobe.attacks.problem import Asking, Problem, Score
@@ -115,12 +116,12 @@ class OpenAttackSearch:
         reply = None
         while True:
             # OpenAttack draws from numpy's global generator: lend it this sentence's own.
-            outer, state = np.random.get_bit_generator(), np.random.get_state(legacy=False)
-            np.random.set_bit_generator(problem.random.bit_generator)
+            outer, state = mtrand.get_bit_generator(), np.random.get_state(legacy=False)
+            mtrand.set_bit_generator(problem.random.bit_generator)
             try:
                 result = worker.switch(reply)
             finally:
-                np.random.set_bit_generator(outer)
+                mtrand.set_bit_generator(outer)
                 np.random.set_state(state)  # changing generators forgets a spare normal draw
             if worker.dead:
                 return result

@@ -30,9 +30,9 @@ class Attack(Options):
     """The most substitutes tried for one word."""
     budget: PositiveInt = 1000
     """The most queries for one sentence. A query is one new sentence or one gradient."""
-    max_edits: float = Field(0.25, gt=0, le=1)
+    max_edits: float = Field(default=0.25, gt=0, le=1)
     """The share of a sentence's words that may change, rounded up."""
-    similarity: float = Field(0.8, ge=0, le=1)
+    similarity: float = Field(default=0.8, ge=0, le=1)
     """The least cosine between the original and the adversarial sentence; 0 turns it off."""
     sentence_encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
     """The model that measures similarity, as published: it is never trained here."""

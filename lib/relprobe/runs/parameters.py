@@ -84,6 +84,8 @@ def _parse(content: bytes, origin: str) -> Any:
         mark = getattr(error, "problem_mark", None)
         place = f"{origin}, line {mark.line + 1}" if mark else origin
         cause = getattr(error, "problem", None) or error
+        if "\xa0".encode() in content:
+            cause = f"{cause}. The text has no-break spaces: use plain ones."
         raise RelprobeError(f"{place}: this is not valid YAML: {cause}") from None
 
 
@@ -128,8 +130,8 @@ def _anchored(raw: dict[str, Any], folder: Path) -> dict[str, Any]:
 
 def _explain(fault: Any, document: Any, origin: str, changes: Mapping[str, Any]) -> str:
     keys = [key for key in fault["loc"] if isinstance(key, str)]
-    name, found = ".".join(keys), list(_lines(document, keys))
-    lines = [line for line, value in found if value == fault["input"]] + [n for n, _ in found]
+    name, places = ".".join(keys), list(_lines(document, keys))
+    lines = [line for line, value in places if value == fault["input"]] + [n for n, _ in places]
     place = f"{origin}, line {lines[0]}" if lines else origin
     if name in changes:
         place = f"the change to {name}"

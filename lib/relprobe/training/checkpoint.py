@@ -44,7 +44,7 @@ class Progress:
         self.history.append(epoch)
         if self.path is None:
             return
-        tensors = {}
+        tensors: dict[str, Tensor] = {}
         for name, weight in self.weights.items():
             parts = {
                 "now": weight.detach(),

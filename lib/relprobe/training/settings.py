@@ -28,7 +28,7 @@ class Training(Options):
     learning_rate: PositiveFloat = 2e-4
     """The encoder's peak rate; the head and markers get ten times as much. Base-size encoders
     want about 5e-5."""
-    warmup: float = Field(0.1, ge=0, lt=1)
+    warmup: float = Field(default=0.1, ge=0, lt=1)
     """The share of updates over which the rate rises. It then falls to zero."""
     epsilon: PositiveFloat = 0.3
     """The largest perturbation of one sentence's word vectors (L2 norm)."""
