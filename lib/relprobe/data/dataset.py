@@ -24,5 +24,10 @@ class Dataset:
     """One Markdown sentence that says who made the data."""
 
     @property
+    def is_sample(self) -> bool:
+        """Whether this is the embedded sample, and not a user's file of the same name."""
+        return self.name == "sample" and bool(self.credit)
+
+    @property
     def labels(self) -> list[str]:
         return sorted({example.label for example in self.train or self.test})

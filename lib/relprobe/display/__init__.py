@@ -1,0 +1,1 @@
+"""The chart theme, tables, computed prose, highlighted sentences and explorers."""

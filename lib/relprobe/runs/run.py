@@ -18,6 +18,7 @@ from relprobe.attacks.attempt import Attempt
 from relprobe.attacks.recipes import RECIPES, check_candidates
 from relprobe.attacks.settings import Attack
 from relprobe.data import Dataset, Example, load_dataset, probes, sentence_key
+from relprobe.models.victim import Victim
 from relprobe.runs import folder, stages
 from relprobe.runs.outputs import Outputs
 from relprobe.runs.parameters import load_settings
@@ -79,6 +80,10 @@ class Run:
     def predictions(self, subject: Subject) -> list[str]:
         return self._sharded(stages.predictions, subject, subject.data.test, "Predicting", size=2000)
 
+    def remembered(self, subject: Subject) -> Victim:
+        """The model, with its answers kept in the cache."""
+        return stages.Remembered(subject.handle)
+
     def targets(self, subject: Subject) -> list[Example]:
         """The test sentences to attack: answered rightly, and in no other split."""
         data = subject.data
@@ -106,8 +111,8 @@ class Run:
     def worked_examples(self, subject: Subject, most: int) -> list[Attempt]:
         """Successes whose sentences may be shown, each sentence once and the recipes in turn."""
         shown = None
-        if self.settings.examples == "probes" and subject.data.name != "sample":
-            shown = [e for e in probes(subject.data.name) if e.label in subject.model.labels]
+        if self.settings.examples == "probes" and not subject.data.is_sample:
+            shown = [e for e in probes(subject.data.name) if e.label in subject.handle.labels]
         lists = [
             [a for a in self.attempts(subject, recipe, shown) if a.success]
             for recipe in self.recipes(subject)

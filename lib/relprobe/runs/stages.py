@@ -1,7 +1,10 @@
 """The expensive steps on a model, each cached by what decides it. Any worker can run one."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
+
+import numpy as np
 
 from relprobe.analysis.cues import find_cues
 from relprobe.analysis.methods import Method, explain
@@ -10,6 +13,7 @@ from relprobe.attacks.meaning import perplexity
 from relprobe.attacks.recipes import engine_for
 from relprobe.attacks.settings import Attack
 from relprobe.data import Dataset, Example
+from relprobe.models.victim import Victim
 from relprobe.runs.cache import cached
 from relprobe.runs.subjects import Handle, by_content
 
@@ -21,6 +25,19 @@ Records = list[dict[str, Any]]
 def predictions(model: Handle, examples: list[Example]) -> list[str]:
     key = [VERSIONS["predictions"], model.fingerprint, examples]
     return cached("predictions", key, lambda: model.open().classify(examples))
+
+
+class Remembered(Victim):
+    """A model whose answers to a whole list of sentences are a stage. It opens only if it must."""
+
+    def __init__(self, model: Handle) -> None:
+        self.handle = model
+        self.labels = list(model.labels)
+
+    def probabilities(self, examples: Sequence[Example]) -> np.ndarray:
+        key = [VERSIONS["predictions"], self.handle.fingerprint, list(examples)]
+        rows = cached("answers", key, lambda: self.handle.open().probabilities(examples).tolist())
+        return np.array(rows).reshape(len(examples), len(self.labels))
 
 
 def attack(model: Handle, examples: list[Example], recipe: str, rules: Attack) -> Records:

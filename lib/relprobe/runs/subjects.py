@@ -32,7 +32,7 @@ class Handle:
     """Enough for any process to open a model, and to name it in a stage's key."""
 
     source: str
-    labels: tuple[str, ...] | None
+    labels: tuple[str, ...]
     fingerprint: str
 
     def open(self) -> Victim:
@@ -58,6 +58,11 @@ class Subject:
         return ".py:" not in self.handle.source
 
     @property
+    def head(self) -> str | None:
+        """The head, if this is one of the paper's two models: trained here, on entities."""
+        return self.training.head if self.training and self.data.test[0].spans else None
+
+    @property
     def validation(self) -> float:
         return max((epoch.validation for epoch in self.history), default=0.0)
 
@@ -77,8 +82,8 @@ def trained(name: str, data: Dataset, training: Training) -> Subject:
     inputs = [data.train, data.validation, data.measure, data.negative]
     folder = stage("model", [VERSION, training, by_content(training.encoder), inputs], build)
     history = [Epoch(*row) for row in json.loads((folder / HISTORY).read_bytes())]
-    weights = digest(sorted(folder.glob("*.safetensors")))
-    return Subject(name, data, Handle(str(folder), None, weights), training, history)
+    weights = digest([sorted(folder.glob("*.safetensors")), data.labels])
+    return Subject(name, data, Handle(str(folder), tuple(data.labels), weights), training, history)
 
 
 def brought(name: str, data: Dataset, own: OwnModel) -> Subject:
@@ -117,7 +122,7 @@ def _weights(model: Model) -> list[int]:
 @lru_cache(maxsize=2)
 def _open(handle: Handle) -> Victim:
     if ".py:" in handle.source:
-        return FunctionModel(_function(handle.source), handle.labels or ())
+        return FunctionModel(_function(handle.source), handle.labels)
     return load(handle.source, handle.labels)
 
 

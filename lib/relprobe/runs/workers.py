@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, TypeVar
+from unittest import mock
 
 from tqdm import tqdm
 
@@ -23,31 +24,42 @@ def spread(
     progress: dict[str, Any] = {"desc": doing, "disable": not doing, "delay": 1, "unit": "shard"}
     if workers.count == 1 and workers.address is None:
         return [stage(*job) for job in tqdm(jobs, **progress)]
-    ray, remote = _cluster(workers)
+    ray = _cluster(workers)
+    gpus = 1 if ray.cluster_resources().get("GPU") else 0
+    remote = ray.remote(num_gpus=gpus, max_retries=RETRIES)(_call).remote
+    tasks = [remote(str(cache_dir()), stage, job) for job in jobs]
     try:
-        return [ray.get(task) for task in tqdm([remote(stage, job) for job in jobs], **progress)]
+        return [ray.get(task) for task in tqdm(tasks, **progress)]
     except ray.exceptions.RayTaskError as error:
         raise error.cause from None
 
 
+def _call(shared_cache: str, stage: Callable[..., T], job: tuple[Any, ...]) -> T:
+    os.environ["RELPROBE_CACHE"] = shared_cache
+    return stage(*job)
+
+
 @cache
-def _cluster(workers: Workers) -> tuple[Any, Callable[..., Any]]:
+def _cluster(workers: Workers) -> Any:
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     if workers.address is None:
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # listen on loopback only
+        os.environ.setdefault("OMP_NUM_THREADS", str((os.cpu_count() or 1) // workers.count or 1))
     try:
         import ray
     except ModuleNotFoundError:
-        raise RelprobeError("The workers setting needs Ray. Install relprobe's `ray` extra.") from None
-    shared = {"RELPROBE_CACHE": str(cache_dir())}
-    local: dict[str, Any] = {}
-    if workers.address is None:
-        shared["OMP_NUM_THREADS"] = str(max(1, (os.cpu_count() or 1) // workers.count))
-        local = {"num_cpus": workers.count, "include_dashboard": False, "object_store_memory": 2**28}
-    ray.init(workers.address or "local", logging_level="ERROR", runtime_env={"env_vars": shared}, **local)
-    gpus = 1 if ray.cluster_resources().get("GPU") else 0
-    return ray, ray.remote(num_gpus=gpus, max_retries=RETRIES)(_call).remote
-
-
-def _call(stage: Callable[..., T], job: tuple[Any, ...]) -> T:
-    return stage(*job)
+        raise RelprobeError("Workers need Ray. Install relprobe's `ray` extra.") from None
+    if workers.address is not None:
+        ray.init(workers.address, logging_level="ERROR")
+        return ray
+    # Even with usage statistics off, Ray's API server asks cloud metadata addresses who hosts
+    # the machine. Stages do not need that server, and no option leaves it out.
+    with mock.patch("ray._private.node.Node.start_api_server"):
+        ray.init(
+            "local",
+            num_cpus=workers.count,
+            include_dashboard=False,
+            object_store_memory=2**28,
+            logging_level="ERROR",
+        )
+    return ray

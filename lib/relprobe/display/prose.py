@@ -1,0 +1,46 @@
+"""Text that a chapter computes, so that it stays true under any parameters."""
+
+import inspect
+import re
+import textwrap
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from IPython.display import Markdown, display
+
+from relprobe.analysis.published import counterpart
+from relprobe.data import Dataset
+from relprobe.display import charts
+
+
+def say(markdown: str) -> None:
+    """Show Markdown. Pass anything from a user's data through `plain` first."""
+    display(Markdown(markdown))
+
+
+def plain(text: object) -> str:
+    """Text that Markdown, HTML and math will all leave alone."""
+    return re.sub(r"[^\w\s,.]|_", lambda found: f"&#{ord(found[0])};", " ".join(str(text).split()))
+
+
+def listing(items: Iterable[object]) -> str:
+    """The items as plain text, in the form "a, b and c"."""
+    *first, last = [plain(item) for item in items] or ["none"]
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def source(*functions: Callable[..., Any]) -> None:
+    """Show the library's own code, so that a chapter never repeats it."""
+    code = "\n\n".join(textwrap.dedent(inspect.getsource(function)) for function in functions)
+    say(f"```python\n{code}```")
+
+
+def begin(datasets: list[Dataset]) -> None:
+    """Turn on the chart theme, and say which data the page is about."""
+    charts.enable()
+    for data in datasets:
+        kind = f"Data: **{plain(data.name)}**."
+        if data.is_sample:
+            kind = "**Sample data**: this page shows the method, not a finding."
+        paper = f"Figures marked “paper” are those of Li et al. (2021) on {counterpart(data)}."
+        say(f"> {kind} {data.credit} {paper}")
