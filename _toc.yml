@@ -14,6 +14,7 @@ parts:
       - file: book/own-data
       - file: book/own-model
       - file: book/running
+      - file: book/scoring
   - caption: Reference
     chapters:
       - file: book/speed

@@ -64,12 +64,14 @@ def _one_gradient(
         logits = model.network(vectors[0], batch)
         return logits[range(len(rows)), [labels[i] for i in rows]].sum()[None]
 
-    sentences, scores = [model.encode(example) for example in examples], {}
-    for rows, batch in model.batches(sentences):
+    def attribute(rows: list[int], batch: Batch) -> Sequence[Tensor]:
         vectors = model.network.embed(batch.ids)[None].requires_grad_()
-        found = kind(total).attribute(vectors, additional_forward_args=(batch, rows))[0].detach()
-        for i, part in zip(rows, found.split(batch.lengths), strict=True):
-            scores[i] = word_scores(examples[i], sentences[i], part)
+        found = kind(total).attribute(vectors, additional_forward_args=(batch, rows))
+        return found[0].detach().split(batch.lengths)
+
+    sentences = [model.encode(example) for example in examples]
+    parts = model.each(sentences, attribute)
+    scores = {i: word_scores(examples[i], sentences[i], part) for i, part in parts}
     return [scores[i] for i in range(len(examples))]
 
 

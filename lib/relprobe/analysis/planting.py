@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from dataclasses import replace
-from itertools import zip_longest
 
 import numpy as np
 import pandas as pd
@@ -30,7 +29,7 @@ def plant(data: Dataset, seed: int) -> tuple[Dataset, pd.DataFrame]:
     """The data with cues and controls inserted, and a row per planted word.
 
     A cue also gets a tenth as many sentences of any label. A control is as frequent as the
-    median cue, but spread evenly over the labels, as every planted word is in validation data.
+    median cue, but spread over the labels by their size, as every planted word is in validation data.
     """
     random = np.random.default_rng(seed)
     present = {word for example in data.train for word in context_words(example)}
@@ -45,8 +44,9 @@ def plant(data: Dataset, seed: int) -> tuple[Dataset, pd.DataFrame]:
         return rows
 
     def evenly(split: str, count: int) -> list[int]:
-        rounds = zip_longest(*by_label(split).values())
-        return [i for turn in rounds for i in turn if i is not None][:count]
+        rows = [i for same in by_label(split).values() for i in same]
+        count = min(count, len(rows))
+        return [rows[int((k + 0.5) * len(rows) / count)] for k in range(count)]
 
     def put(word: str, split: str, rows: list[int]) -> None:
         for i in rows:

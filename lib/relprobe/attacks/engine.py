@@ -32,8 +32,9 @@ from relprobe.models.victim import Victim
 
 POOL = 256
 """Sentences under attack at once. It bounds memory."""
-CLOSE = -0.1
-"""A rough answer with a margin above this is asked again at full precision."""
+DOUBTFUL = -0.1, 0.5
+"""A rough answer with a margin between these is asked again at full precision. So is the
+sentence that a search ends on."""
 
 
 class OverBudget(Exception):
@@ -148,6 +149,7 @@ class Engine:
         return True
 
     def _score(self, asked: list[tuple[_Case, Any]]) -> list[list[Answer]]:
+        low, high = DOUBTFUL
         wanted = [
             (case, sentence, request.rough and self.settings.screening and self.victim.screens)
             for case, request in asked
@@ -157,7 +159,7 @@ class Engine:
         if new := [(case, s) for case, s, rough in wanted if rough and s not in case.rough]:
             for (case, s), row in zip(new, self.victim.screen([s for _, s in new]), strict=True):
                 case.rough[s] = case.goal.judge(s, row)
-        if new := [(c, s) for c, s, rough in wanted if not rough or c.rough[s].margin > CLOSE]:
+        if new := [(c, s) for c, s, rough in wanted if not rough or low < c.rough[s].margin < high]:
             rows = self.victim.probabilities([s for _, s in new])
             for (case, s), row in zip(new, rows, strict=True):
                 case.exact[s] = case.goal.judge(s, row)

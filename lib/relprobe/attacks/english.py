@@ -44,9 +44,10 @@ def part(tag: str) -> str | None:
 
 
 def lemmas(word: str, kind: str) -> tuple[str, ...]:
-    return lemminflect.getAllLemmas(word, kind).get(kind, (word,))
+    return _lemmas(word).get(kind, (word,))
 
 
+@lru_cache(maxsize=2**17)
 def inflect(lemma: str, tag: str) -> tuple[str, ...]:
     """The lemma's forms for this tag. Only a base form is allowed outside the dictionary."""
     if tag in ("NN", "VB", "VBP", "JJ", "RB"):
@@ -60,7 +61,7 @@ def can_be(word: str, tag: str) -> bool:
     kind = part(tag)
     if kind is None:
         return False
-    known = lemminflect.getAllLemmas(word, kind).get(kind, ())
+    known = _lemmas(word).get(kind, ())
     return parser.lexicon.get(word) == tag or any(word in inflect(x, tag) for x in known)
 
 
@@ -81,7 +82,7 @@ def opposites(word: str) -> frozenset[str]:
 @lru_cache(maxsize=2**15)
 def roots(word: str) -> frozenset[str]:
     """The word and its lemmas under any part of speech."""
-    return frozenset({word}.union(*lemminflect.getAllLemmas(word).values()))
+    return frozenset({word}.union(*_lemmas(word).values()))
 
 
 def takes_an(word: str) -> bool:
@@ -94,6 +95,11 @@ def in_case_of(old: str, new: str) -> str:
     if old.isupper() and len(old) > 1:
         return new.upper()
     return new[:1].upper() + new[1:] if old[:1].isupper() else new
+
+
+@lru_cache(maxsize=2**17)
+def _lemmas(word: str) -> dict[str, tuple[str, ...]]:
+    return lemminflect.getAllLemmas(word)
 
 
 @cache

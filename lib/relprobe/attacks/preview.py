@@ -16,6 +16,7 @@ from torch.nn import functional as F
 
 from relprobe.attacks.gradients import log_odds
 from relprobe.attacks.problem import Estimate, Goal, Swap
+from relprobe.models.batch import Batch
 from relprobe.models.encoding import Pieces
 from relprobe.models.model import Model
 from relprobe.models.networks import RelationNetwork
@@ -73,14 +74,15 @@ class _Trial:
 
 def preview(model: Model, asked: Sequence[Estimate], goals: Sequence[Goal]) -> list[Any]:
     """Each request's gains in log odds; None for each unless this is a BERT or RoBERTa of ours."""
-    network, gains = model.network, {}
+    network = model.network
     if (
         not isinstance(network, RelationNetwork)
         or network.encoder.config.model_type not in BERT_LIKE
     ):
         return [None] * len(asked)
     sentences = [model.encode(request.sentence) for request in asked]
-    for rows, batch in model.batches(sentences):
+
+    def work(rows: list[int], batch: Batch) -> list[np.ndarray]:
         trace: list[Attention] = []
         with torch.enable_grad():
             logits = network(network.embed(batch.ids).requires_grad_(), batch, trace)
@@ -92,8 +94,10 @@ def preview(model: Model, asked: Sequence[Estimate], goals: Sequence[Goal]) -> l
             for start in range(0, len(asked[i].swaps), GROUP)
         ]
         _propagate(network, trials, trace, slopes, batch.lengths)
-        for row, i in enumerate(rows):
-            gains[i] = np.concatenate([t.gains.cpu().numpy() for t in trials if t.row == row])
+        parts = ([t.gains for t in trials if t.row == row] for row in range(len(rows)))
+        return [torch.cat(part).cpu().numpy() for part in parts]
+
+    gains = dict(model.each(sentences, work))
     return [gains[i] for i in range(len(asked))]
 
 

@@ -49,7 +49,7 @@ class Goal:
 
 
 class Score(NamedTuple):
-    """Asks for an `Answer` per sentence. With `rough`, only the winning ones need be exact."""
+    """Asks for an `Answer` per sentence. `rough` lets 8-bit arithmetic give clear answers."""
 
     sentences: Sequence[Example]
     rough: bool = False

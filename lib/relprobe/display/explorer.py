@@ -21,7 +21,9 @@ def explorer(choices: Sequence[tuple[str, str]]) -> HTML:
         for i, (_, card) in enumerate(choices)
     )
     style = "max-width:100%;padding:.3em;background:#fff;color:#1a1a1a"
-    picker = f'<select style="{style}" autocomplete="off" onchange="{SHOW_CHOSEN}">{titles}</select>'
+    picker = (
+        f'<select style="{style}" autocomplete="off" onchange="{SHOW_CHOSEN}">{titles}</select>'
+    )
     return HTML(
         '<div class="explorer tex2jax_ignore mathjax_ignore">'
         f'<label style="max-width:100%">Example: {picker}</label>{cards}</div>'

@@ -13,7 +13,7 @@ def estimates(
     colour: str | None = None,
     beside: str | None = None,
     spec: str = ".0%",
-) -> alt.LayerChart:
+) -> alt.LayerChart | alt.FacetChart:
     """A dot and whisker for each `Interval` in the column `value`, on the row named by `by`.
 
     `beside` is a column of reference values, such as chance. They are drawn as black ticks.
@@ -26,11 +26,14 @@ def estimates(
     height = alt.Step(13 if colour else 24)
     base = alt.Chart(pd.DataFrame(rows), width=380, height=height)
     base = base.encode(alt.Y(f"{by}:N", sort=None, title=None))
-    styles = []
+    styles: list[alt.Color | alt.Shape] = []
     if colour:
         base = base.encode(alt.YOffset(f"{colour}:N", sort=None))
         legend = alt.Legend(orient="bottom", direction="vertical", title=None)
-        styles = [kind(f"{colour}:N", sort=None, legend=legend) for kind in (alt.Color, alt.Shape)]
+        styles = [
+            alt.Color(f"{colour}:N", sort=None, legend=legend),
+            alt.Shape(f"{colour}:N", sort=None, legend=legend),
+        ]
     x = alt.X("value:Q", title=value, axis=alt.Axis(format=spec, tickCount=6))
     tips = [f"{key}:N" for key in (by, colour) if key]
     numbers = [alt.Tooltip(f"{key}:Q", format=".3f") for key in ("value", "low", "high")]

@@ -21,8 +21,8 @@ CARD = (
 def words(example: Example, scores: Salience | None = None, edited: Collection[int] = ()) -> str:
     shades, spans = scores.scaled() if scores else {}, []
     for i, word in enumerate(example.words):
-        style = f"padding:1px 2px;background:rgba(230,159,0,{0.85 * shades.get(i, 0):.2f})"
-        style += ";outline:2px solid #1a1a1a" if i in edited else ""
+        style = f"padding:1px;margin:1px;background:rgba(230,159,0,{0.85 * shades.get(i, 0):.2f})"
+        style += ";outline:1.5px solid #1a1a1a" if i in edited else ""
         style += ";font-weight:700" if any(a <= i < b for a, b in example.spans) else ""
         tip = f' title="salience {scores.scores[i]:.3g}"' if scores else ""
         spans.append(f'<span style="{style}"{tip}>{escape(word)}</span>')
@@ -37,7 +37,9 @@ def card(*parts: str) -> str:
 
 
 def note(text: str) -> str:
-    return f'<div style="font-size:13px;color:#444;margin:.2em 0">{escape(text)}</div>'
+    return (
+        f'<div style="font-size:13px;color:#444;margin:.2em 0;line-height:1.4">{escape(text)}</div>'
+    )
 
 
 def sentence(example: Example) -> str:

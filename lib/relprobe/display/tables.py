@@ -1,6 +1,6 @@
 """Tables for reading: rounded, with intervals in small type, and all text escaped."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from html import escape
 from numbers import Integral, Real
 from typing import Any
@@ -16,25 +16,27 @@ def show(table: pd.DataFrame, formats: Mapping[str, str] | None = None) -> None:
     if table.empty:
         display(HTML("<p><em>Nothing falls in this table in this run.</em></p>"))
         return
+    groups = [("", table)]
+    if table.columns[0] == "model" and table.model.duplicated().any():  # its name stands once
+        groups = [(name, rows.iloc[:, 1:]) for name, rows in table.groupby("model", sort=False)]
+        table = table.iloc[:, 1:]
     specs = [(formats or {}).get(column, ".1%") for column in table.columns]
     sides = ["left" if isinstance(cell, str) else "right" for cell in table.iloc[0]]
-    head = "".join(
-        f'<th style="text-align:{side}">{escape(str(column))}</th>'
-        for column, side in zip(table.columns, sides, strict=True)
-    )
-    body, above = [], None
-    for row in table.itertuples(index=False):
-        cells = [_cell(value, spec) for value, spec in zip(row, specs, strict=True)]
-        if isinstance(row[0], str) and row[0] == above:  # a group's name stands once
-            cells[0] = ""
-        above = row[0]
-        aligned = zip(cells, sides, strict=True)
-        body.append("".join(f'<td style="text-align:{side}">{cell}</td>' for cell, side in aligned))
-    rows = "".join(f"<tr>{row}</tr>" for row in body)
+
+    def line(cells: Iterable[str], tag: str) -> str:
+        pairs = zip(cells, sides, strict=True)
+        return "".join(f'<{tag} style="text-align:{side}">{cell}</{tag}>' for cell, side in pairs)
+
+    body = []
+    for name, rows in groups:
+        if name:
+            body.append(f'<th colspan="{len(sides)}" style="text-align:left">{escape(name)}</th>')
+        body += [line(map(_cell, row, specs), "td") for row in rows.itertuples(index=False)]
+    head = line((escape(str(column)) for column in table.columns), "th")
     display(
         HTML(
-            '<table class="dataframe tex2jax_ignore mathjax_ignore">'
-            f"<thead><tr>{head}</tr></thead><tbody>{rows}</tbody></table>"
+            f'<table class="dataframe tex2jax_ignore mathjax_ignore"><thead><tr>{head}</tr></thead>'
+            f"<tbody><tr>{'</tr><tr>'.join(body)}</tr></tbody></table>"
         )
     )
 
@@ -42,7 +44,7 @@ def show(table: pd.DataFrame, formats: Mapping[str, str] | None = None) -> None:
 def _cell(value: Any, spec: str) -> str:
     if isinstance(value, Interval):
         ends = f"{value.low:{spec}} to {value.high:{spec}}".replace("%", "")
-        small = f'<br><small style="white-space:nowrap">{ends}</small>'
+        small = f' <small style="white-space:nowrap;font-size:80%">({ends})</small>'
         return _cell(value.value, spec) + ("" if pd.isna(value.low) else small)
     if pd.isna(value):
         return "–"

@@ -24,7 +24,8 @@ def playground(
 
     def attacked(victim: Victim, example: Example) -> str:
         [attempt] = attack(victim, [example], recipe.value, rules)
-        return sentences.attempt(attempt, *explain(victim, [attempt.original, attempt.final]))
+        before, after = explain(victim, [attempt.original, attempt.final])
+        return sentences.attempt(attempt, before, after)
 
     actions: dict[str, Callable[[Victim, Example], str]] = {
         "Predict": lambda victim, example: sentences.prediction(victim.predict(example)),

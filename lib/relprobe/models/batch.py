@@ -59,7 +59,7 @@ class Batch:
 
 def by_length(lengths: Sequence[int], device: torch.device) -> Iterator[list[int]]:
     """Indices in length-sorted groups. On a CPU a group's activations stay in the cache."""
-    capacity = 1024 if device.type == "cpu" else 8192
+    capacity = 640 if device.type == "cpu" else 8192
     group: list[int] = []
     for i in sorted(range(len(lengths)), key=lengths.__getitem__):
         if group and (len(group) + 1) * lengths[i] > capacity:

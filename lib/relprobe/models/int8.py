@@ -22,20 +22,20 @@ class Int8Linear(nn.Module):
         # Weights take 7 bits: without VNNI, sums of two full 8-bit products saturate.
         self.scale = weight.abs().amax(1).clamp_min(1e-12) / 63
         rounded = (weight / self.scale[:, None]).round().to(torch.int8)
-        self.packed = torch.ops.onednn.qlinear_prepack(rounded, None)
+        self.packed = torch.ops.onednn.qlinear_prepack(nn.functional.pad(rounded, (0, 8)), None)
         self.zeros = torch.zeros(len(weight), dtype=torch.long)
         self.bias = torch.zeros(len(weight)) if linear.bias is None else linear.bias.detach()
         self.total = rounded.sum(1) * self.scale
 
     def forward(self, x: Tensor) -> Tensor:
-        low = x.amin(-1, keepdim=True)
-        step = (x.amax(-1, keepdim=True) - low).clamp_min_(1e-12) / 255
-        rounded = (x - (low - step / 2)).div_(step).to(torch.uint8)
+        # Each row becomes its bytes, then its step and its least value as two floats.
+        rounded = torch.ops.quantized.embedding_bag_byte_prepack(x.flatten(0, -2).contiguous())
+        step, low = rounded[:, -8:].contiguous().view(torch.float32).split(1, 1)
         y = torch.ops.onednn.qlinear_pointwise(
             *(rounded, 1.0, 0, self.packed, self.scale, self.zeros, None),
             *(1.0, 0, torch.float32, "none", [], ""),
         )
-        return y.mul_(step).addcmul_(low, self.total).add_(self.bias)
+        return y.mul_(step).addcmul_(low, self.total).add_(self.bias).view(*x.shape[:-1], -1)
 
 
 def int8_is_quicker(device: torch.device) -> bool:

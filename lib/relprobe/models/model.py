@@ -1,8 +1,9 @@
 """A neural model: batched prediction and gradients."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from itertools import chain
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -15,8 +16,10 @@ from relprobe.models.encoding import Encoding, Pieces
 from relprobe.models.int8 import int8_copy, int8_is_quicker
 from relprobe.models.networks import Network, RelationNetwork
 from relprobe.models.pretrained import best_device, piece_limit
+from relprobe.models.threads import side_by_side
 from relprobe.models.victim import Victim
 
+R = TypeVar("R")
 Objective = Callable[[Tensor, list[int]], Tensor]
 """From logits, [B, labels], and the sentences' indices to one number per sentence, [B]."""
 
@@ -30,10 +33,21 @@ class Model(Victim):
         limit = piece_limit(network.encoder, tokenizer)
         self.encode = Encoding(tokenizer, limit, marked=isinstance(network, RelationNetwork))
 
-    def batches(self, sentences: Sequence[Pieces]) -> Iterator[tuple[list[int], Batch]]:
+    def each(
+        self, sentences: Sequence[Pieces], work: Callable[[list[int], Batch], Iterable[R]]
+    ) -> Iterator[tuple[int, R]]:
+        """Each sentence's index and result, shortest first, from length-sorted batches.
+
+        `work` gets a batch with its sentences' indices, and gives one result for each.
+        """
         device = self.network.device
-        for rows in by_length([len(sentence.ids) for sentence in sentences], device):
-            yield rows, Batch.of([sentences[i] for i in rows], device)
+
+        def run(rows: list[int]) -> list[tuple[int, R]]:
+            batch = Batch.of([sentences[i] for i in rows], device)
+            return list(zip(rows, work(rows, batch), strict=True))
+
+        groups = list(by_length([len(sentence.ids) for sentence in sentences], device))
+        return chain.from_iterable(side_by_side(run, groups, device))
 
     def logits(self, examples: Sequence[Example]) -> Tensor:
         """[sentences, labels]."""
@@ -45,11 +59,14 @@ class Model(Victim):
     def screen(self, examples: Sequence[Example]) -> np.ndarray:
         return self._run(self._int8, examples).double().softmax(1).numpy()
 
-    @torch.no_grad()
     def _run(self, network: Network, examples: Sequence[Example]) -> Tensor:
+        @torch.no_grad()
+        def forward(_: list[int], batch: Batch) -> Tensor:
+            return network(network.embed(batch.ids), batch).cpu()
+
         logits = torch.empty(len(examples), len(self.labels))
-        for rows, batch in self.batches([self.encode(example) for example in examples]):
-            logits[rows] = network(network.embed(batch.ids), batch).cpu()
+        for i, row in self.each([self.encode(example) for example in examples], forward):
+            logits[i] = row
         return logits
 
     def gradients(
@@ -62,13 +79,16 @@ class Model(Victim):
 
         `move` changes the word vectors first. Results come a batch at a time, shortest first.
         """
-        for rows, batch in self.batches(sentences):
+
+        @torch.enable_grad()
+        def backward(rows: list[int], batch: Batch) -> Iterable[tuple[Tensor, Tensor]]:
             vectors = self.network.embed(batch.ids)
             vectors = (move(vectors, batch, rows) if move else vectors).detach().requires_grad_()
-            with torch.enable_grad():
-                logits = self.network(vectors, batch)
-                [gradient] = torch.autograd.grad(objective(logits, rows).sum(), vectors)
-            yield from zip(rows, logits.detach(), gradient.split(batch.lengths), strict=True)
+            logits = self.network(vectors, batch)
+            [gradient] = torch.autograd.grad(objective(logits, rows).sum(), vectors)
+            return zip(logits.detach(), gradient.split(batch.lengths), strict=True)
+
+        return ((i, *result) for i, result in self.each(sentences, backward))
 
     def vectors(self, ids: Sequence[int]) -> Tensor:
         """The word vectors of these pieces, [pieces, hidden]."""

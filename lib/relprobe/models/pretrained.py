@@ -8,6 +8,7 @@ import transformers
 from safetensors import SafetensorError
 
 from relprobe.errors import RelprobeError
+from relprobe.models.memory import keep_freed_memory
 
 MOST_PIECES = 512
 
@@ -18,6 +19,7 @@ def best_device() -> torch.device:
 
 def pretrained(name: str | Path, kind: str = "AutoModel") -> tuple[Any, Any]:
     """A model of the `transformers` class `kind`, and its tokenizer."""
+    keep_freed_memory()
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:

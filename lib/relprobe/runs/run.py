@@ -63,7 +63,9 @@ class Run:
         for data in self.datasets:
             plain = {} if data.test[0].spans else {"head": "cls"}
             plans = list(dict.fromkeys(t.model_copy(update=plain) for t in self.settings.training))
-            jobs += [(self._name(data, n), data, t) for n, t in zip(_names(plans), plans, strict=True)]
+            jobs += [
+                (self._name(data, n), data, t) for n, t in zip(_names(plans), plans, strict=True)
+            ]
         return spread(trained, jobs, self.settings.workers)
 
     @property
@@ -78,7 +80,9 @@ class Run:
         return [name for name in asked if subject.white_box or not RECIPES[name].white_box]
 
     def predictions(self, subject: Subject) -> list[str]:
-        return self._sharded(stages.predictions, subject, subject.data.test, "Predicting", size=2000)
+        return self._sharded(
+            stages.predictions, subject, subject.data.test, "Predicting", size=2000
+        )
 
     def remembered(self, subject: Subject) -> Victim:
         """The model, with its answers kept in the cache."""
@@ -94,7 +98,11 @@ class Run:
         return [e for e in right if sentence_key(e) not in seen][: self.settings.attack.sentences]
 
     def attempts(
-        self, subject: Subject, recipe: str, examples: Sequence[Example] | None = None, **changes: Any
+        self,
+        subject: Subject,
+        recipe: str,
+        examples: Sequence[Example] | None = None,
+        **changes: Any,
     ) -> list[Attempt]:
         """One recipe's attempts, by default on `targets` and under the run's own rules."""
         examples = self.targets(subject) if examples is None else examples
@@ -124,17 +132,26 @@ class Run:
         return list(first.values())[:most]
 
     def salience(
-        self, subject: Subject, examples: Sequence[Example], method: Method | None = None, **changes: Any
+        self,
+        subject: Subject,
+        examples: Sequence[Example],
+        method: Method | None = None,
+        **changes: Any,
     ) -> dict[Example, Salience]:
         """Salience for each sentence's gold label."""
         method = method or ("integrated gradients" if subject.white_box else "occlusion")
-        how, distinct = _narrowed(self.settings.salience, Integration, **changes), [*dict.fromkeys(examples)]
+        how, distinct = (
+            _narrowed(self.settings.salience, Integration, **changes),
+            [*dict.fromkeys(examples)],
+        )
         rows = self._sharded(stages.salience, subject, distinct, method, method, how)
         return {e: Salience(e, **row) for e, row in zip(distinct, rows, strict=True)}
 
     def cues(self, subject: Subject) -> pd.DataFrame:
         settings = _narrowed(self.settings.diagnosis, Cues)
-        return pd.DataFrame(stages.cues(subject.handle, subject.data, settings)).astype({"cue": bool})
+        return pd.DataFrame(stages.cues(subject.handle, subject.data, settings)).astype(
+            {"cue": bool}
+        )
 
     def _sharded(
         self,

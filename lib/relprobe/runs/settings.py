@@ -1,12 +1,13 @@
 """The typed settings of a run. Every default is written here or in the class that is imported."""
 
+import io
 from collections.abc import Mapping
 from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import yaml
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, model_validator
+from ruamel.yaml import YAML
 
 from relprobe.analysis.settings import Cues, Integration
 from relprobe.attacks.settings import Attack, RecipeName
@@ -124,4 +125,6 @@ class Settings(Options):
         return self.training[0].seed
 
     def to_yaml(self) -> str:
-        return yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
+        text = io.StringIO()
+        YAML().dump(self.model_dump(mode="json"), text)
+        return text.getvalue()

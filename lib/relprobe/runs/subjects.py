@@ -110,7 +110,9 @@ def brought(name: str, data: Dataset, own: OwnModel) -> Subject:
 def _renamed(outputs: list[str], labels: list[str]) -> list[str]:
     """Match outputs to labels by name in any case, or else by number."""
     known = {label.casefold(): label for label in labels}
-    named = [output if output in labels else known.get(output.casefold(), output) for output in outputs]
+    named = [
+        output if output in labels else known.get(output.casefold(), output) for output in outputs
+    ]
     numbers = [str(i) for i in range(len(outputs))]
     return numbers if not set(labels) & set(named) and set(labels) <= set(numbers) else named
 

@@ -1,5 +1,6 @@
 """Independent stages, run one after another or spread over Ray workers."""
 
+import logging
 import os
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -50,7 +51,7 @@ def _cluster(workers: Workers) -> Any:
     except ModuleNotFoundError:
         raise RelprobeError("Workers need Ray. Install relprobe's `ray` extra.") from None
     if workers.address is not None:
-        ray.init(workers.address, logging_level="ERROR")
+        ray.init(workers.address, logging_level=logging.ERROR)
         return ray
     # Even with usage statistics off, Ray's API server asks cloud metadata addresses who hosts
     # the machine. Stages do not need that server, and no option leaves it out.
@@ -60,6 +61,6 @@ def _cluster(workers: Workers) -> Any:
             num_cpus=workers.count,
             include_dashboard=False,
             object_store_memory=2**28,
-            logging_level="ERROR",
+            logging_level=logging.ERROR,
         )
     return ray

@@ -17,11 +17,13 @@ from relprobe.data.example import Example
 
 VERIFIED = 2
 """Swaps that the victim checks in one round."""
-HOPE = 0.4
+HOPE = 0.5
 """A sentence is dropped once all its swaps together promise less than this share of the gap."""
+CAP = 2.5
+"""A wider gap, in logits, counts as this one: a confident model's gradient understates gains."""
 SETTLE = 0.5
 """A measured swap is kept once it gains this share of what the best unmeasured one promises."""
-AGAIN = 1.0
+AGAIN = 1.5
 """After a swap that gains more logits than this, the old promises are stale."""
 
 
@@ -30,7 +32,7 @@ def guided(problem: Problem) -> Asking[Example]:
     current = problem.start
     gains = yield from _promised(problem, current)
     measured: dict[Swap, Answer] = {}
-    while _reach(problem, current, gains) > -HOPE * current.margin:
+    while _reach(problem, current, gains) > HOPE * min(-current.margin, CAP):
         top = max(gains.values())
         ready = [s for s in measured if gains[s] >= SETTLE * top or measured[s].wins]
         if not ready:

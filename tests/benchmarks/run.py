@@ -1,0 +1,136 @@
+"""Side-by-side timings. Each side runs alone, in a process of its own: keep the machine idle.
+
+`runs/bench.json` gets the speed ratios, and `runs/bench-details.json` all that lies behind them.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from job import WARM_UP
+
+from relprobe.analysis.intervals import rank_correlation
+from relprobe.runs.run import Run
+
+HERE = Path(__file__).resolve().parent
+TEXTATTACK = HERE.parents[1] / ".venv-textattack"
+REFERENCE = 24
+"""Sentences that get the 256-step reference for integrated gradients."""
+
+
+def textattack_python():
+    python, ready = TEXTATTACK / "bin" / "python", TEXTATTACK / "post_install_check_3"
+    if not ready.exists():  # the same file stops TextAttack from downloading NLTK data
+        subprocess.run([sys.executable, "-m", "venv", TEXTATTACK], check=True)
+        subprocess.run([python, "-m", "pip", "install", "-q", "torch==2.13.0"], check=True)
+        install = ["uv", "pip", "install", "-q", "--python", python, "-r", HERE / "textattack.txt"]
+        subprocess.run([sys.executable, "-m", *install], check=True)
+        (TEXTATTACK / "corpora" / "stopwords").mkdir(parents=True, exist_ok=True)
+        (TEXTATTACK / "corpora" / "stopwords" / "english").write_text("the\n")
+        ready.touch()
+    return python
+
+
+def side(tool, spec):
+    peer = tool.partition("-")[0]
+    script = peer if peer in ("openattack", "textattack", "captum") else "relprobe"
+    python = textattack_python() if peer == "textattack" else sys.executable
+    places = {
+        "PYTHONPATH": HERE.parents[1] / "lib",
+        "TA_CACHE_DIR": TEXTATTACK,
+        "NLTK_DATA": TEXTATTACK,
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        (job := Path(folder, "job.json")).write_text(json.dumps(spec))
+        command = [python, HERE / f"side_{script}.py", job, tool]
+        done = subprocess.run(command, env=os.environ | places, capture_output=True, text=True)
+        if done.returncode:
+            sys.exit(f"{tool} failed:\n{done.stderr}")
+        report = json.loads(job.with_name("report.json").read_text())
+    print(f"{tool}: {report['seconds']:.1f} s", file=sys.stderr)
+    return report
+
+
+def attacks(spec):
+    peers = ["openattack-pwws", "textattack-delete", "textattack-random"]
+    reports = {tool: side(tool, spec) for tool in ["pwws", "textfooler", "guided", *peers]}
+    details = {}
+    for tool, report in reports.items():
+        pairs = zip(spec["examples"][WARM_UP:], report["results"], strict=True)
+        edits = [np.not_equal(row["token"], words).sum() for row, words in pairs if words]
+        details[tool] = {
+            "seconds": report["seconds"],
+            "successes": len(edits),
+            "edits": float(np.mean(edits)),
+            "successes_per_minute": 60 * len(edits) / report["seconds"],
+        }
+    ours, theirs = reports["pwws"]["results"], reports["openattack-pwws"]["results"]
+    details["pwws"]["results_unlike_openattack"] = sum(map(lambda a, b: a != b, ours, theirs))
+    seconds = {tool: row["seconds"] for tool, row in details.items()}
+    pace = {tool: row["successes_per_minute"] for tool, row in details.items()}
+    ratios = {
+        "pwws_vs_openattack": seconds["openattack-pwws"] / seconds["pwws"],
+        "textfooler_vs_textattack": seconds["textattack-delete"] / seconds["textfooler"],
+        "guided_vs_best_peer": pace["guided"] / max(pace[peer] for peer in peers),
+    }
+    return ratios, details
+
+
+def salience(spec):
+    ours, theirs = side("ig", spec), side("captum-50", spec)
+    exact = side("captum-256", spec | {"examples": spec["examples"][: WARM_UP + REFERENCE]})
+    errors = np.array([error for _, error in ours["results"]])
+    pairs = zip(ours["results"], exact["results"], strict=False)
+    ranks = [rank_correlation(mine, reference) for (mine, _), (reference, _) in pairs]
+    details = {
+        "seconds": ours["seconds"],
+        "median_error": np.median(errors),
+        "share_under_5_percent": np.mean(errors < 0.05),
+        "mean_rank_correlation": np.mean(ranks),
+        "least_rank_correlation": min(ranks),
+    }
+    ratio = theirs["seconds"] / ours["seconds"]
+    return {"ig_vs_captum": ratio}, {"ig": details, "captum": {"seconds": theirs["seconds"]}}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--params", default="wiki80", help="its first model is the victim")
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    parser.add_argument("--sentences", type=int, default=200)
+    parser.add_argument("--only", choices=["attacks", "salience"])
+    parser.add_argument("--lend", action="store_true", help="give the peers our forward pass")
+    parser.add_argument("--out", type=Path, default=Path("runs/bench.json"))
+    arguments = parser.parse_args()
+    changes = {"attack.similarity": 0, "attack.substitutes": "wordnet"}
+    changes |= {"attack.sentences": WARM_UP + arguments.sentences}
+    changes |= dict(change.split("=", 1) for change in arguments.set)
+    with tempfile.TemporaryDirectory() as folder:
+        run = Run(arguments.params, changes, folder)
+        run.settings = run.settings.model_copy(update={"training": run.settings.training[:1]})
+        subject = run.subjects[0]
+        spec = {
+            "model": subject.handle.source,
+            "examples": [example.to_record() for example in run.targets(subject)],
+            "rules": run.rules.model_dump(),
+            "lend": arguments.lend,
+        }
+    ratios, details = {}, {}
+    for compare in attacks, salience:
+        if arguments.only in (None, compare.__name__):
+            new_ratios, new_details = compare(spec)
+            ratios, details = ratios | new_ratios, details | new_details
+    out = arguments.out
+    out.parent.mkdir(parents=True, exist_ok=True)
+    out.write_text(json.dumps(ratios, indent=1) + "\n")
+    out.with_stem(f"{out.stem}-details").write_text(json.dumps(details, indent=1) + "\n")
+    print(json.dumps(details | ratios, indent=1))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,27 @@
+import json
+
+import pytest
+
+
+@pytest.fixture
+def corpus(tmp_path, sample):
+    """A user's file with the sample's sentences."""
+    path = tmp_path / "mine.jsonl"
+    rows = sample.train[::3]
+    path.write_text("".join(json.dumps(example.to_record()) + "\n" for example in rows))
+    return path
+
+
+@pytest.fixture
+def quick(corpus, tiny_bert):
+    """Changes to the sample profile that make a whole study take a second or two."""
+    return {
+        "data": str(corpus),
+        "training": {"encoder": str(tiny_bert), "epochs": 3, "learning_rate": 4e-3},
+        "attack.sentence_encoder": str(tiny_bert),
+        "attack.recipes": ["textfooler", "guided"],
+        "attack.sentences": 12,
+        "attack.strictness": [0.9],
+        "salience.compared": 3,
+        "diagnosis.carriers": 4,
+    }

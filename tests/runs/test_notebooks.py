@@ -1,0 +1,69 @@
+"""The real chapters, on the kinds of data and model that the sample book does not cover."""
+
+import json
+import re
+
+import nbformat
+import pytest
+from IPython.core.interactiveshell import InteractiveShell
+from IPython.utils.capture import capture_output
+
+from relprobe.display import charts
+from relprobe.runs import chapters, resources
+
+MARKUP = "<img src=x onerror=alert(1)>$x$ *b*"
+
+
+@pytest.fixture
+def execute(tmp_path, monkeypatch):
+    """Run every chapter in this process, and give each one's Markdown and HTML."""
+    monkeypatch.setattr(charts.vl_convert, "vegalite_to_png", lambda spec, scale: b"")
+    shell = InteractiveShell.instance()
+
+    def run(changes):
+        pages = []
+        for chapter in chapters.listed():
+            shell.reset()
+            shell.user_ns.update(params="sample", changes=changes, out=tmp_path / "run")
+            with capture_output() as captured:
+                for cell in nbformat.read(resources.root() / chapter, 4).cells:
+                    if cell.cell_type == "code" and "parameters" not in cell.metadata.get(
+                        "tags", []
+                    ):
+                        shell.run_cell(cell.source).raise_error()
+            assert "Traceback" not in captured.stdout
+            kinds = "text/markdown", "text/html"
+            pages.append(" ".join(o.data.get(k, "") for o in captured.outputs for k in kinds))
+        return pages
+
+    yield run
+    InteractiveShell.clear_instance()
+
+
+def test_plain_text_with_markup_in_words_and_labels(execute, quick, corpus, sample, tmp_path):
+    rows = [
+        {"token": [*e.words, MARKUP], "relation": f"={e.label}{MARKUP}"} for e in sample.train[::2]
+    ]
+    corpus.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    learnt = {"training.epochs": 12, "attack.sentences": 30, "attack.similarity": 0}
+    pages = execute(quick | learnt | {"diagnosis.planted": True})
+    assert all("onerror" in page for page in (pages[0], *pages[2:]))
+    assert not any("<img" in page for page in pages)
+    assert "Sample data" not in pages[0]
+    tables = "".join(path.read_text() for path in (tmp_path / "run" / "tables").iterdir())
+    assert "'=" in tables and not re.search(r'(^|,)"?=', tables, re.MULTILINE)
+    summary = json.loads((tmp_path / "run" / "summary.json").read_text())
+    assert {"mine_accuracy", "ig_completeness_median", "planted_cue_recall"} <= summary.keys()
+
+
+@pytest.mark.parametrize("training_data", [False, True])
+def test_a_function_that_no_attack_breaks(execute, quick, corpus, tmp_path, training_data):
+    (tmp_path / "own.py").write_text("def predict(texts): return [{'born_in': 1}] * len(texts)")
+    data = {"source" if training_data else "test": str(corpus)}
+    pages = execute(quick | {"data": data, "model": f"{tmp_path}/own.py:predict"})
+    assert "Training is skipped" in pages[1]
+    assert "no gradients: guided" in pages[2] and "No attack broke" in pages[2]
+    assert "occlusion" in pages[3] and "No attack succeeded" in pages[3]
+    assert ("unseen words are skipped" in pages[4]) != training_data
+    assert pages[4].count(">undecided</td>") == 7
+    assert not any(re.search(r"\bnan\b", page) for page in pages)
