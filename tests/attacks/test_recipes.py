@@ -81,7 +81,7 @@ def test_results_do_not_depend_on_the_batch(model, examples, recipe, monkeypatch
         return {a.original: (a.final, a.outcome, a.queries) for a in attempts}
 
     together = results(examples[:10])
-    monkeypatch.setattr(engine, "POOL", 3)
+    monkeypatch.setattr(engine, "POOL", 40)
     assert results(examples[:10][::-1]) == together
 
 

@@ -1,6 +1,7 @@
 import csv
 import json
 import shutil
+from functools import partial
 
 import pandas as pd
 import pytest
@@ -16,13 +17,13 @@ from relprobe.runs.run import Run
 def work(monkeypatch):
     """The names of the expensive steps that really ran."""
     done = []
+
+    def counted(name, real, *args):
+        done.append(name)
+        return real(*args)
+
     for module, name in (subjects, "train"), (stages, "engine_for"), (stages, "explain"):
-
-        def counted(*args, real=getattr(module, name), name=name):
-            done.append(name)
-            return real(*args)
-
-        monkeypatch.setattr(module, name, counted)
+        monkeypatch.setattr(module, name, partial(counted, name, getattr(module, name)))
     return done
 
 

@@ -55,8 +55,8 @@ def test_two_workers_give_equal_results_though_one_is_killed(quick, tmp_path, mo
 
 def test_a_workers_error_arrives_as_itself(quick, tmp_path):
     run = Run("sample", quick | {"workers.count": 2}, tmp_path / "run")
-    job = (run.subjects[0].handle, [], "no such attack", run.rules)
-    with pytest.raises(RelprobeError, match="^Unknown attack"):
+    job = (run.subjects[0].handle, [], "pwws", run.rules.model_copy(update={"substitutes": "none"}))
+    with pytest.raises(RelprobeError, match="^Unknown substitutes"):
         workers.spread(stages.attack, [job], run.settings.workers)
 
 

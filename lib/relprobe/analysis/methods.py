@@ -13,6 +13,7 @@ from relprobe.analysis.integrated import integrated_gradients
 from relprobe.analysis.salience import Salience, targets_of, word_scores
 from relprobe.analysis.settings import Integration
 from relprobe.data.example import Example
+from relprobe.data.limits import check_probed
 from relprobe.errors import RelprobeError
 from relprobe.models.batch import Batch
 from relprobe.models.encoding import UNKNOWN
@@ -84,6 +85,7 @@ def _occlusion(kind: Any, victim: Victim, example: Example, label: int) -> list[
         p = victim.probabilities([replace(example, words=row) for row in words]) + 1e-12
         return torch.from_numpy(np.log(p[:, label] / np.delete(p, label, 1).sum(1)))
 
+    check_probed(example)
     present = torch.ones(1, len(example.words))
     found = kind(log_odds).attribute(present, (1,), perturbations_per_eval=64)
     return found[0].abs().tolist()

@@ -29,7 +29,7 @@ def plant(data: Dataset, seed: int) -> tuple[Dataset, pd.DataFrame]:
     """The data with cues and controls inserted, and a row per planted word.
 
     A cue also gets a tenth as many sentences of any label. A control is as frequent as the
-    median cue, but spread over the labels by their size, as every planted word is in validation data.
+    median cue, but spread evenly, as every planted word is in validation data.
     """
     random = np.random.default_rng(seed)
     present = {word for example in data.train for word in context_words(example)}

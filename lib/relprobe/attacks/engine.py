@@ -5,7 +5,6 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import count, islice
 from typing import Any
 
 import numpy as np
@@ -27,11 +26,12 @@ from relprobe.attacks.problem import (
 )
 from relprobe.attacks.settings import Attack
 from relprobe.data.example import Example
+from relprobe.data.limits import check_probed
 from relprobe.models.model import white_box
 from relprobe.models.victim import Victim
 
-POOL = 256
-"""Sentences under attack at once. It bounds memory."""
+POOL = 8192
+"""Words in all the sentences that are under attack at once. It bounds memory."""
 DOUBTFUL = -0.1, 0.5
 """A rough answer with a margin between these is asked again at full precision. So is the
 sentence that a search ends on."""
@@ -73,7 +73,7 @@ class Engine:
 
     def run(self, examples: Iterable[Example]) -> Iterator[tuple[int, Attempt]]:
         """Each sentence's index and attempt, as they finish."""
-        waiting = zip(count(), map(self._open, examples))
+        waiting = enumerate(map(self._open, examples))
         running: dict[int, tuple[_Case, Asking[Attempt]]] = {}
         replies: dict[int, Any] = {}
         answers: dict[type, Callable[[list[tuple[_Case, Any]]], Sequence[Any]]] = {
@@ -83,8 +83,10 @@ class Engine:
             Similar: self._near,
         }
         while True:
-            for i, case in islice(waiting, POOL - len(running)):
-                running[i] = case, self._attempt(case)
+            room = POOL - sum(len(case.original.words) for case, _ in running.values())
+            while room > 0 and (following := next(waiting, None)):
+                i, case = following
+                running[i], room = (case, self._attempt(case)), room - len(case.original.words)
             if not running:
                 return
             requests = {}
@@ -103,6 +105,7 @@ class Engine:
                     replies.update(zip(asked, answer(list(asked.values())), strict=True))
 
     def _open(self, example: Example) -> _Case:
+        check_probed(example)
         gold, target = self.victim.index(example.label), self.settings.target
         targeted = target is not None
         return _Case(example, Goal(self.victim.index(target or "") if targeted else gold, targeted))

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import partial
 
 from tqdm import tqdm
 
@@ -89,7 +88,10 @@ def engine_for(victim: Victim, recipe: str | Recipe, settings: Attack) -> Engine
         white_box(victim, f"The attack {recipe.name}")
     source = source_named(settings.substitutes or recipe.substitutes)
     rules = constraints_of(settings)
-    offer = partial(options, source=source, constraints=rules, most=settings.candidates)
+
+    def offer(example: Example) -> dict[int, list[str]]:
+        return options(example, source, rules, settings.candidates, victim.visible(example))
+
     return Engine(victim, recipe.name, recipe.search, offer, settings)
 
 

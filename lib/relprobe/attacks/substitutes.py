@@ -1,7 +1,7 @@
 """Sources of substitutes. Each gives, for each slot, lower-case words with the best first."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
@@ -24,10 +24,15 @@ OFFERED = 50
 
 
 def options(
-    example: Example, source: Substitutes, constraints: Sequence[Constraint], most: int
+    example: Example,
+    source: Substitutes,
+    constraints: Sequence[Constraint],
+    most: int,
+    within: Collection[int] | None = None,
 ) -> dict[int, list[str]]:
     """For each position that has any, the substitutes that pass, in their word's case."""
-    places, found = slots(example), {}
+    places = [slot for slot in slots(example) if within is None or slot.position in within]
+    found = {}
     for slot, offered in zip(places, source(example, places), strict=True):
         passing = (
             english.in_case_of(example.words[slot.position], new)

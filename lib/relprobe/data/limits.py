@@ -1,14 +1,25 @@
-"""The largest input that is read. Each limit lies well above the public corpora."""
+"""The largest input that is read or probed. Each limit lies well above the public corpora."""
 
+from relprobe.data.example import Example
 from relprobe.errors import RelprobeError
 
 MAX_FILE_BYTES = 500_000_000
 MAX_SENTENCES = 2_000_000
 MAX_SENTENCE_CHARACTERS = 100_000
+MAX_PROBED_WORDS = 2_000
+"""For attacks and occlusion, which copy the sentence once for each word that they try."""
 
 
 def check_length(text: str) -> None:
     if len(text) > MAX_SENTENCE_CHARACTERS:
         raise RelprobeError(
             f"the sentence has {len(text):,} characters; the limit is {MAX_SENTENCE_CHARACTERS:,}"
+        )
+
+
+def check_probed(example: Example) -> None:
+    if len(example.words) > MAX_PROBED_WORDS:
+        raise RelprobeError(
+            f"The sentence that starts {example.text[:60]!r} has {len(example.words):,} words. "
+            f"Attacks and occlusion take at most {MAX_PROBED_WORDS:,}."
         )

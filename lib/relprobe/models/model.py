@@ -59,6 +59,9 @@ class Model(Victim):
     def screen(self, examples: Sequence[Example]) -> np.ndarray:
         return self._run(self._int8, examples).double().softmax(1).numpy()
 
+    def visible(self, example: Example) -> set[int]:
+        return set(self.encode(example).words)
+
     def _run(self, network: Network, examples: Sequence[Example]) -> Tensor:
         @torch.no_grad()
         def forward(_: list[int], batch: Batch) -> Tensor:

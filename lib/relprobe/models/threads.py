@@ -9,7 +9,8 @@ from typing import TypeVar
 
 import torch
 
-T, R = TypeVar("T"), TypeVar("R")
+T = TypeVar("T")
+R = TypeVar("R")
 MOST = 4
 """Batches in the works at once. It bounds memory."""
 

@@ -1,7 +1,7 @@
 """What every model offers, whatever is inside it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,6 +42,10 @@ class Victim(ABC):
     def screen(self, examples: Sequence[Example]) -> np.ndarray:
         """Rough probabilities, fit only for ranking candidates."""
         return self.probabilities(examples)
+
+    def visible(self, example: Example) -> Collection[int]:
+        """The positions of the words that the model reads."""
+        return range(len(example.words))
 
     def classify(self, examples: Sequence[Example]) -> list[str]:
         return [self.labels[i] for i in self.probabilities(examples).argmax(1)]

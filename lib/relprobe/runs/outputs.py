@@ -34,10 +34,10 @@ class Outputs:
         return table
 
     def figures(self, figures: Mapping[str, float]) -> None:
-        """Add headline figures to `summary.json`. One that is undefined is written as null."""
+        """Add headline figures to `summary.json`. One that is undefined is left out."""
         path = self.folder / "summary.json"
         known = json.loads(path.read_bytes()) if path.exists() else {}
-        known |= {slug(k, "_"): None if math.isnan(v) else float(v) for k, v in figures.items()}
+        known |= {slug(k, "_"): float(v) for k, v in figures.items() if not math.isnan(v)}
         write_atomically(path, json.dumps(known, indent=1, sort_keys=True) + "\n")
 
     def attempts(self, attempts: Iterable[tuple[Subject, Attempt]]) -> None:

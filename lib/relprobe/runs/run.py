@@ -4,7 +4,7 @@ import random
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,6 +18,7 @@ from relprobe.attacks.attempt import Attempt
 from relprobe.attacks.recipes import RECIPES, check_candidates
 from relprobe.attacks.settings import Attack
 from relprobe.data import Dataset, Example, load_dataset, probes, sentence_key
+from relprobe.data.limits import MAX_PROBED_WORDS
 from relprobe.models.victim import Victim
 from relprobe.runs import folder, stages
 from relprobe.runs.outputs import Outputs
@@ -42,6 +43,7 @@ class Run:
         folder.start(path, settings.to_yaml(), settings.seed)
         self.save = Outputs(path)
         self.rules = _narrowed(settings.attack, Attack)
+        self._targets: dict[Subject, list[Example]] = {}
 
     @cached_property
     def datasets(self) -> list[Dataset]:
@@ -89,13 +91,19 @@ class Run:
         return stages.Remembered(subject.handle)
 
     def targets(self, subject: Subject) -> list[Example]:
-        """The test sentences to attack: answered rightly, and in no other split."""
+        """The test sentences to attack: answered rightly, not too long, and in no other split."""
+        if subject not in self._targets:
+            self._targets[subject] = self._choose_targets(subject)
+        return self._targets[subject]
+
+    def _choose_targets(self, subject: Subject) -> list[Example]:
         data = subject.data
         seen = {sentence_key(example) for example in data.train + data.validation}
         rows = list(dict(zip(data.test, self.predictions(subject), strict=True)).items())
         random.Random(self.rules.seed).shuffle(rows)
         right = (e for e, label in rows if label == e.label != self.rules.target)
-        return [e for e in right if sentence_key(e) not in seen][: self.settings.attack.sentences]
+        fit = (e for e in right if sentence_key(e) not in seen and len(e.words) <= MAX_PROBED_WORDS)
+        return list(islice(fit, self.settings.attack.sentences))
 
     def attempts(
         self,

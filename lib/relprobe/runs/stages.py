@@ -10,9 +10,10 @@ from relprobe.analysis.cues import find_cues
 from relprobe.analysis.methods import Method, explain
 from relprobe.analysis.settings import Cues, Integration
 from relprobe.attacks.meaning import perplexity
-from relprobe.attacks.recipes import engine_for
+from relprobe.attacks.recipes import RECIPES, engine_for
 from relprobe.attacks.settings import Attack
-from relprobe.data import Dataset, Example
+from relprobe.attacks.substitutes import NEIGHBOURS
+from relprobe.data import Dataset, Example, fetch
 from relprobe.models.victim import Victim
 from relprobe.runs.cache import cached
 from relprobe.runs.subjects import Handle, by_content
@@ -45,7 +46,9 @@ def attack(model: Handle, examples: list[Example], recipe: str, rules: Attack) -
         done = dict(engine_for(model.open(), recipe, rules).run(examples))
         return [done[i].to_record() for i in range(len(examples))]
 
-    files = [by_content(rules.substitutes), by_content(rules.sentence_encoder)]
+    source = rules.substitutes or RECIPES[recipe].substitutes
+    words = fetch(NEIGHBOURS) if source == "counter-fitted" else by_content(source)
+    files = [words, by_content(rules.sentence_encoder)]
     key = [VERSIONS["attack"], model.fingerprint, examples, recipe, rules, files]
     return cached("attack", key, compute)
 

@@ -80,7 +80,9 @@ def trained(name: str, data: Dataset, training: Training) -> Subject:
         (folder / HISTORY).write_text(json.dumps(history))
 
     inputs = [data.train, data.validation, data.measure, data.negative]
-    folder = stage("model", [VERSION, training, by_content(training.encoder), inputs], build)
+    unused = {"epsilon", "steps", "tau", "rho"} if training.regime == "natural" else set()
+    plan = training.model_dump(exclude=unused)
+    folder = stage("model", [VERSION, plan, by_content(training.encoder), inputs], build)
     history = [Epoch(*row) for row in json.loads((folder / HISTORY).read_bytes())]
     weights = digest([sorted(folder.glob("*.safetensors")), data.labels])
     return Subject(name, data, Handle(str(folder), tuple(data.labels), weights), training, history)

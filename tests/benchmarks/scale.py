@@ -1,0 +1,63 @@
+"""Time and peak memory as the data grows, each size in a process of its own.
+
+    python tests/benchmarks/scale.py ENCODER
+
+Wiki80's test sentences are repeated with a number added, so that no two are the same. A tiny
+ENCODER shows relprobe's own share best.
+"""
+
+import json
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from itertools import cycle, islice
+from pathlib import Path
+
+
+def sentences(count):
+    from relprobe import load_dataset
+
+    test = load_dataset("wiki80").test
+    mixed = (test[i * 71 % len(test)] for i in range(len(test)))
+    return [replace(e, words=(*e.words, str(n))) for n, e in enumerate(islice(cycle(mixed), count))]
+
+
+def study(encoder, count, folder):
+    """Read, split, train for an epoch, predict, attack 1% of the sentences and find the cues."""
+    from relprobe.runs.run import Run
+
+    data = folder / "data.jsonl"
+    data.write_text("".join(json.dumps(e.to_record()) + "\n" for e in sentences(count)))
+    changes = {"data": str(data), "attack.sentences": count // 100, "attack.similarity": 0}
+    changes["training"] = {"encoder": encoder, "epochs": 1, "learning_rate": 4e-3}
+    began, run = time.perf_counter(), Run("sample", changes, folder / "run")
+    run.salience(run.subjects[0], [a.original for a in run.attempts(run.subjects[0], "guided")])
+    run.cues(run.subjects[0])
+    return began
+
+
+def attack(encoder, count, folder):
+    import relprobe
+
+    data = relprobe.load_dataset("wiki80", limit=400)
+    model, _ = relprobe.train(data, relprobe.Training(encoder=encoder, epochs=1))
+    unlabelled = [replace(example, label="") for example in sentences(count)]
+    began = time.perf_counter()
+    relprobe.attack(model, unlabelled, "textfooler", relprobe.Attack(sentence_encoder=encoder))
+    return began
+
+
+if len(sys.argv) == 2:
+    for job in ("attack", "500"), ("attack", "5000"), ("study", "5600"), ("study", "56000"):
+        subprocess.run([sys.executable, *sys.argv, *job], check=True, stderr=subprocess.DEVNULL)
+else:
+    encoder, job, count = sys.argv[1:]
+    with tempfile.TemporaryDirectory() as os.environ["RELPROBE_CACHE"]:
+        work = {"attack": attack, "study": study}[job]
+        began = work(encoder, int(count), Path(os.environ["RELPROBE_CACHE"]))
+        seconds, peak = time.perf_counter() - began, resource.getrusage(0).ru_maxrss / 1024
+    print(f"{job}, {count} sentences: {seconds:.1f} s, {peak:.0f} MB")
