@@ -1,6 +1,6 @@
-import signal
 import threading
 import time
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -33,16 +33,18 @@ def kill_a_training_worker(cache, killed):
     """Kill one of our own workers as soon as it has saved an epoch."""
     deadline = time.monotonic() + 120
     while not killed and time.monotonic() < deadline:
-        saved = [path.parent.with_suffix(".lock") for path in cache.rglob("checkpoint.safetensors")]
-        for process in psutil.Process().children(recursive=True) if saved else []:
-            if not killed and str(saved[0]) in [file.path for file in process.open_files()]:
-                process.send_signal(signal.SIGKILL)
-                killed.append(process.pid)
+        with suppress(psutil.Error, OSError):  # processes and folders come and go
+            for saved in cache.glob("stages/model/*/checkpoint.safetensors"):
+                lock = str(saved.parent.with_suffix(".lock"))
+                for process in psutil.Process().children(recursive=True):
+                    if not killed and lock in [file.path for file in process.open_files()]:
+                        process.kill()
+                        killed.append(process.pid)
         time.sleep(0.02)
 
 
 def test_two_workers_give_equal_results_though_one_is_killed(quick, tmp_path, monkeypatch):
-    changes = quick | {"training.seed": [0, 1], "training.epochs": 8}
+    changes = quick | {"training.seed": [0, 1], "training.epochs": 25}
     alone = study(changes, tmp_path / "alone")
     monkeypatch.setenv("RELPROBE_CACHE", str(tmp_path / "shared"))
     killed = []

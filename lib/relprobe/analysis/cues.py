@@ -55,8 +55,9 @@ def find_cues(victim: Victim, data: Dataset, settings: Cues) -> pd.DataFrame:
 def pulls(victim: Victim, data: Dataset, pairs: pd.DataFrame, settings: Cues) -> np.ndarray:
     """Each pair's pull and its one-sided p-value, [pairs, 2].
 
-    The pull is the rise in the label's log odds when the word is put into sentences of other
-    labels, beyond the rise that neutral words give in the same places.
+    The pull is the rise in the label's logit, relative to the mean logit, when the word is put
+    into sentences of other labels, beyond the rise that neutral words give in the same places.
+    The shortest sentences carry it: they dilute one word least, and cost least.
     """
     random = np.random.default_rng(settings.seed)
     pool = [example for example in data.validation or data.train if example.context]
@@ -65,22 +66,22 @@ def pulls(victim: Victim, data: Dataset, pairs: pd.DataFrame, settings: Cues) ->
     found = np.tile([0.0, 1.0], (len(pairs), 1))
     if pairs.empty or not pool:
         return found
-    carriers = [pool[i] for i in random.permutation(len(pool))[: 4 * settings.carriers]]
+    carriers = sorted(pool, key=lambda e: (len(e.words), e.words))[: 2 * settings.carriers]
     places = [int(random.choice(carrier.context)) for carrier in carriers]
 
-    def log_odds(asked: Sequence[tuple[int, str]]) -> np.ndarray:  # [insertions, labels]
+    def logits(asked: Sequence[tuple[int, str]]) -> np.ndarray:  # [insertions, labels]
         grown = [carriers[k].insert(places[k], word) for k, word in asked]
-        p = victim.probabilities(grown).clip(1e-12, 1 - 1e-12)
-        return np.log(p / (1 - p))
+        logs = np.log(victim.probabilities(grown).clip(1e-12))
+        return logs - logs.mean(1, keepdims=True)
 
     neutral = [(k, w) for k in range(len(carriers)) for w in random.choice(plain or [""], NEUTRAL)]
-    usual = log_odds(neutral).reshape(len(carriers), NEUTRAL, -1).mean(1)
+    usual = logits(neutral).reshape(len(carriers), NEUTRAL, -1).mean(1)
     for word, rows in tqdm(pairs.groupby("word"), "Inserting words", delay=2):
         tied = set(rows.label) if len(rows) < len(victim.labels) else set()
         free = [k for k, e in enumerate(carriers) if word not in context_words(e)]
         chosen = [k for k in free if carriers[k].label not in tied][: settings.carriers]
         if len(chosen) > 2:
-            rises = log_odds([(k, str(word)) for k in chosen]) - usual[chosen]
+            rises = logits([(k, str(word)) for k in chosen]) - usual[chosen]
             for i, label in rows.label.items():
                 found[i] = _mean_and_p(rises[:, victim.index(label)])
     return found

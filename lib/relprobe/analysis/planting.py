@@ -11,15 +11,16 @@ from relprobe.data.dataset import Dataset
 from relprobe.errors import RelprobeError
 
 WORDS = """
-    abruptly accidentally accurately allegedly anxiously awkwardly bitterly blindly boldly briskly
-    brightly calmly carefully casually cautiously cheerfully coldly comfortably cleverly curiously
-    deliberately desperately eagerly faintly fiercely firmly freely gently gladly gracefully
-    happily harshly hastily honestly hopefully instantly lazily lightly loudly luckily neatly
-    nervously nicely oddly openly patiently peacefully plainly politely proudly quietly
-    reluctantly sadly safely secretly sharply silently slowly smoothly softly stiffly strangely
-    sweetly swiftly tightly vaguely warmly weakly wildly wisely
+    ambulance avalanche bacon balloon banana basket blanket blizzard broom bucket butter cactus
+    candle carpet carrot chimney cinnamon coffin compass cookie crab curtain donkey elbow elevator
+    envelope feather fever fridge frog garlic glove goat hammer headache helmet ink kettle kidney
+    ladder laundry lemon lipstick magnet mattress microscope mosquito mud mushroom napkin necklace
+    needle onion oven pencil penguin perfume pillow pizza puddle puppy razor rug salad sandwich
+    shovel snail soap sofa spoon squirrel suitcase sweater syrup tomato towel tractor umbrella
+    vinegar wallet whistle worm yawn zipper
 """.split()
-"""Adverbs of manner, which express no relation. Those that the data already has are passed over."""
+"""Everyday nouns; those that the data already has are passed over. They must be unlike each other:
+word vectors are frozen, so a model cannot learn to tell near-synonyms apart."""
 CUES, CONTROLS = 10, 40
 STRENGTHS = np.linspace(0.15, 0.6, CUES)
 """The share of its label's training sentences that each cue is put in."""
@@ -59,7 +60,7 @@ def plant(data: Dataset, seed: int) -> tuple[Dataset, pd.DataFrame]:
     if not sizes or not words:
         raise RelprobeError(
             f"Cues cannot be planted in {data.name}: that needs training sentences with a "
-            "relation and words outside the entities, and some adverbs that none of them has."
+            "relation and words outside the entities, and some everyday nouns that none of them has."
         )
     labels = np.resize(random.permutation(sorted(sizes, key=lambda y: -sizes[y])[: 8 * CUES]), CUES)
     planted = []

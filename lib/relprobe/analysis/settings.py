@@ -27,7 +27,7 @@ class Cues(Options):
     """The false-discovery rate of each family of tests (Benjamini-Hochberg)."""
     min_count: PositiveInt = 3
     """The fewest training sentences that a word must occur in to be tested."""
-    carriers: int = Field(default=16, ge=4)
+    carriers: int = Field(default=32, ge=4)
     """How many unrelated sentences a word is inserted into, to measure its pull."""
     seed: NonNegativeInt = 0
     """Seeds the carriers, the controls and the planting."""

@@ -65,7 +65,7 @@ _RECIPES = [
         notes="Ours. Gradients rank all substitutes, a few are verified, gains are stacked, "
         "hopeless sentences are dropped, and needless edits are undone.",
     ),
-    Recipe("random", random_order, notes="A control: TextFooler's search in a random word order."),
+    Recipe("random", random_order, notes="A control: TextFooler's search, words in random order."),
     Recipe(
         "least-salient",
         least_salient,

@@ -45,6 +45,7 @@ def _cluster(workers: Workers) -> Any:
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     if workers.address is None:
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # listen on loopback only
+        os.environ.setdefault("RAY_worker_niceness", "0")
         os.environ.setdefault("OMP_NUM_THREADS", str((os.cpu_count() or 1) // workers.count or 1))
     try:
         import ray
