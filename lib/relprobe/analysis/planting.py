@@ -1,6 +1,7 @@
 """Known truth for the cue detector: words planted in real training data."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 from relprobe.analysis.association import context_words
 from relprobe.data.dataset import Dataset
 from relprobe.errors import RelprobeError
+from relprobe.models.victim import Victim
 
 WORDS = """
     ambulance avalanche bacon balloon banana basket blanket blizzard broom bucket butter cactus
@@ -26,9 +28,20 @@ STRENGTHS = np.linspace(0.15, 0.6, CUES)
 """The share of its label's training sentences that each cue is put in."""
 
 
-def plant(data: Dataset, seed: int) -> tuple[Dataset, pd.DataFrame]:
+def hardest_labels(victim: Victim, data: Dataset) -> list[str]:
+    """The labels by their mean probability on validation data, lowest first.
+
+    Cues belong there: a model that already gets a label right has no reason to learn one.
+    """
+    gold = [example.label for example in data.validation]
+    p = victim.probabilities(data.validation)[range(len(gold)), list(map(victim.index, gold))]
+    return pd.Series(p).groupby(gold).mean().sort_values(kind="stable").index.tolist()
+
+
+def plant(data: Dataset, seed: int, preferred: Sequence[str] = ()) -> tuple[Dataset, pd.DataFrame]:
     """The data with cues and controls inserted, and a row per planted word.
 
+    Cues go to the first `preferred` labels that have enough sentences, or else to the commonest.
     A cue also gets a tenth as many sentences of any label. A control is as frequent as the
     median cue, but spread evenly, as every planted word is in validation data.
     """
@@ -62,7 +75,9 @@ def plant(data: Dataset, seed: int) -> tuple[Dataset, pd.DataFrame]:
             f"Cues cannot be planted in {data.name}: that needs training sentences with a "
             "relation and words outside the entities, and some everyday nouns that none of them has."
         )
-    labels = np.resize(random.permutation(sorted(sizes, key=lambda y: -sizes[y])[: 8 * CUES]), CUES)
+    ranked = dict.fromkeys([*preferred, *sorted(sizes, key=lambda label: -sizes[label])])
+    common = [label for label in ranked if sizes.get(label, 0) >= min(20, max(sizes.values()))]
+    labels = np.resize(random.permutation(common[:CUES]), CUES)
     planted = []
     for word, label, strength in zip(words, labels.tolist(), STRENGTHS, strict=False):
         count = round(strength * sizes[label])
