@@ -73,7 +73,7 @@ def plant(data: Dataset, seed: int, preferred: Sequence[str] = ()) -> tuple[Data
     if not sizes or not words:
         raise RelprobeError(
             f"Cues cannot be planted in {data.name}: that needs training sentences with a "
-            "relation and words outside the entities, and some everyday nouns that none of them has."
+            "relation and words outside the entities, and some nouns that none of them has."
         )
     ranked = dict.fromkeys([*preferred, *sorted(sizes, key=lambda label: -sizes[label])])
     common = [label for label in ranked if sizes.get(label, 0) >= min(20, max(sizes.values()))]
