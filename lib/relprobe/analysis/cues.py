@@ -55,7 +55,7 @@ def find_cues(victim: Victim, data: Dataset, settings: Cues) -> pd.DataFrame:
 def pulls(victim: Victim, data: Dataset, pairs: pd.DataFrame, settings: Cues) -> np.ndarray:
     """Each pair's pull and its one-sided p-value, [pairs, 2].
 
-    The pull is the rise in the label's logit, relative to the mean logit, when the word is put
+    The pull is the rise in the label's logit over the others' mean, when the word is put
     into sentences of other labels, beyond the rise that neutral words give in the same places.
     The shortest sentences carry it: they dilute one word least, and cost least.
     """
@@ -72,7 +72,7 @@ def pulls(victim: Victim, data: Dataset, pairs: pd.DataFrame, settings: Cues) ->
     def logits(asked: Sequence[tuple[int, str]]) -> np.ndarray:  # [insertions, labels]
         grown = [carriers[k].insert(places[k], word) for k, word in asked]
         logs = np.log(victim.probabilities(grown).clip(1e-12))
-        return logs - logs.mean(1, keepdims=True)
+        return logs - (logs.sum(1, keepdims=True) - logs) / (logs.shape[1] - 1)
 
     neutral = [(k, w) for k in range(len(carriers)) for w in random.choice(plain or [""], NEUTRAL)]
     usual = logits(neutral).reshape(len(carriers), NEUTRAL, -1).mean(1)
