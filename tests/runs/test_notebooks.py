@@ -8,16 +8,14 @@ import pytest
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.utils.capture import capture_output
 
-from relprobe.display import charts
 from relprobe.runs import chapters, resources
 
 MARKUP = "<img src=x onerror=alert(1)>$x$ *b*"
 
 
 @pytest.fixture
-def execute(tmp_path, monkeypatch):
+def execute(tmp_path):
     """Run every chapter in this process, and give each one's Markdown and HTML."""
-    monkeypatch.setattr(charts.vl_convert, "vegalite_to_png", lambda spec, scale: b"")
     shell = InteractiveShell.instance()
 
     def run(changes):
@@ -31,7 +29,7 @@ def execute(tmp_path, monkeypatch):
                         "tags", []
                     ):
                         shell.run_cell(cell.source).raise_error()
-            assert "Traceback" not in captured.stdout
+            assert "Error" not in captured.stdout + captured.stderr
             kinds = "text/markdown", "text/html"
             pages.append(" ".join(o.data.get(k, "") for o in captured.outputs for k in kinds))
         return pages
@@ -60,7 +58,8 @@ def test_plain_text_with_markup_in_words_and_labels(execute, quick, corpus, samp
 def test_a_function_that_no_attack_breaks(execute, quick, corpus, tmp_path, training_data):
     (tmp_path / "own.py").write_text("def predict(texts): return [{'born_in': 1}] * len(texts)")
     data = {"source" if training_data else "test": str(corpus)}
-    pages = execute(quick | {"data": data, "model": f"{tmp_path}/own.py:predict"})
+    own = {"data": data, "model": f"{tmp_path}/own.py:predict"}
+    pages = execute(quick | own | ({} if training_data else {"attack.strictness": []}))
     assert "Training is skipped" in pages[1]
     assert "no gradients: guided" in pages[2] and "No attack broke" in pages[2]
     assert "occlusion" in pages[3] and "No attack succeeded" in pages[3]

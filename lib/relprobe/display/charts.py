@@ -46,6 +46,8 @@ def _theme() -> alt.theme.ThemeConfig:
 
 def _render(spec: dict[str, Any], **_: Any) -> dict[str, Any]:
     """The live chart, and a picture for GitHub and for notebooks that are not yet trusted."""
+    if "datasets" in spec and not any(spec["datasets"].values()):
+        return {"text/html": "<p><em>There is nothing to draw in this run.</em></p>"}
     picture = vl_convert.vegalite_to_png(spec, scale=1)
     return {
         MIME_TYPE: spec,

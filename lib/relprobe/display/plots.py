@@ -22,6 +22,7 @@ def estimates(
         dict(zip(("value", "low", "high"), row[value], strict=True))
         | {key: row[key] for key in (by, colour, beside) if key}
         for row in table.to_dict("records")
+        if pd.notna(row[value].value)
     ]
     height = alt.Step(13 if colour else 24)
     base = alt.Chart(pd.DataFrame(rows), width=380, height=height)
