@@ -6,6 +6,7 @@ from torch.nn import functional as F
 
 from relprobe import Training
 from relprobe.models.batch import Batch
+from relprobe.training.lessons import IGNORED, classifying, tagging
 from relprobe.training.strategies import STRATEGIES
 
 W = torch.tensor([0.6, -0.8, 0.0])
@@ -24,12 +25,19 @@ def linear(x, batch):
 
 def perturb(regime, margins=(-1.0, -1.0, -1.0), f=linear, **settings):
     x = UPHILL * torch.tensor(margins)[BATCH.owner, None]
-    return STRATEGIES[regime](f, x, BATCH, Y, Training(**settings))
+    return STRATEGIES[regime](classifying(f), x, BATCH, Y.tolist(), Training(**settings))
 
 
-def test_natural_training_moves_nothing():
-    delta, steps = perturb("natural")
-    assert not delta.any() and steps == 0
+def test_a_tagged_sentence_stops_once_any_judged_piece_is_wrong():
+    def tagger(x, batch):
+        return torch.stack([torch.zeros(len(x)), x @ W], 1)
+
+    batch = Batch(torch.zeros(4, dtype=torch.long), [2, 2])
+    x = torch.tensor([-5.0, -0.3, -0.6, 9.0])[:, None] * W
+    y = [[IGNORED, 0], [0, IGNORED]]
+    delta, steps = STRATEGIES["fat"](tagging(tagger), x, batch, y, Training(epsilon=1, steps=6))
+    torch.testing.assert_close(delta, torch.tensor([0, 0.5, 0.75, 0])[:, None] * W)
+    assert steps == 2 + 3
 
 
 def test_fgm_goes_epsilon_along_each_sentences_own_gradient():
@@ -82,7 +90,9 @@ def test_a_real_networks_loss_rises_within_epsilon(regime, model, sample):
     network, examples = model.network, sample.test[:24]
     batch = Batch.of([model.encode(example) for example in examples], network.device)
     x, y = network.embed(batch.ids), batch.ids.new_tensor([model.index(e.label) for e in examples])
-    delta, _ = STRATEGIES[regime](network, x, batch, y, Training(epsilon=0.05))
+    delta, _ = STRATEGIES[regime](
+        classifying(network), x, batch, y.tolist(), Training(epsilon=0.05)
+    )
     clean, moved = (F.cross_entropy(network(v, batch), y, reduction="none") for v in (x, x + delta))
     assert (moved >= clean - 1e-5).all() and moved.sum() > clean.sum()
     assert max(part.norm() for part in delta.split(batch.lengths)) <= 0.05 + 1e-6

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -20,23 +21,34 @@ class Batch:
     @classmethod
     def of(cls, sentences: Sequence[Pieces], device: torch.device) -> "Batch":
         ids = [piece for sentence in sentences for piece in sentence.ids]
-        return cls(torch.tensor(ids, device=device), [len(s.ids) for s in sentences])
+        return cls(torch.tensor(ids).to(device, non_blocking=True), [len(s.ids) for s in sentences])
+
+    def tensor(self, values: Any) -> Tensor:
+        """The values on this batch's device, without waiting for a GPU to finish its work."""
+        return torch.as_tensor(values).to(self.ids.device, non_blocking=True)
 
     @cached_property
     def owner(self) -> Tensor:
         """The sentence of each piece, [T]."""
-        return torch.repeat_interleave(torch.tensor(self.lengths, device=self.ids.device))
+        return torch.repeat_interleave(self.tensor(self.lengths), output_size=len(self.ids))
 
     @cached_property
     def starts(self) -> Tensor:
         """Where each sentence begins, [B]."""
-        lengths = torch.tensor(self.lengths, device=self.ids.device)
+        lengths = self.tensor(self.lengths)
         return lengths.cumsum(0) - lengths
 
     @cached_property
     def positions(self) -> Tensor:
         """The place of each piece in its sentence, [T]."""
         return torch.arange(len(self.ids), device=self.ids.device) - self.starts[self.owner]
+
+    @cached_property
+    def grid(self) -> tuple[Tensor, Tensor]:
+        """Each piece's flat place in the padded batch, [T], and which are real, [B, longest]."""
+        longest = max(self.lengths)
+        real = torch.arange(longest, device=self.ids.device) < self.tensor(self.lengths)[:, None]
+        return self.owner * longest + self.positions, real
 
     def select(self, keep: Tensor) -> "Batch":
         """The sentences where the mask `keep`, [B], is true."""
@@ -48,13 +60,15 @@ class Batch:
         squares = vectors.new_zeros(len(self.lengths))
         return squares.index_add(0, self.owner, vectors.square().sum(1)).sqrt()[self.owner, None]
 
+    def padded(self, vectors: Tensor) -> Tensor:
+        """[T, hidden] as [B, longest, hidden]."""
+        places, real = self.grid
+        flat = vectors.new_zeros(real.numel(), vectors.shape[1]).index_copy(0, places, vectors)
+        return flat.unflatten(0, real.shape)
+
     def pad(self, vectors: Tensor) -> dict[str, Tensor]:
         """The padded arguments that a Hugging Face model takes."""
-        mask = vectors.new_zeros(len(self.lengths), max(self.lengths), dtype=torch.long)
-        mask[self.owner, self.positions] = 1
-        padded = vectors.new_zeros(*mask.shape, vectors.shape[1])
-        padded[self.owner, self.positions] = vectors
-        return {"inputs_embeds": padded, "attention_mask": mask}
+        return {"inputs_embeds": self.padded(vectors), "attention_mask": self.grid[1].long()}
 
 
 def by_length(lengths: Sequence[int], device: torch.device) -> Iterator[list[int]]:

@@ -38,6 +38,17 @@ class ClassifierNetwork(Network):
         return self.encoder(**batch.pad(vectors)).logits
 
 
+class TaggingNetwork(Network):
+    """An encoder and a linear head on every piece. Its logits are [T, tags]."""
+
+    def __init__(self, encoder: Any, tags: int) -> None:
+        super().__init__(encoder)
+        self.classifier = nn.Linear(encoder.config.hidden_size, tags)
+
+    def forward(self, vectors: Tensor, batch: Batch) -> Tensor:
+        return self.classifier(last_states(self.encoder, vectors, batch, None))
+
+
 class RelationNetwork(Network):
     """An encoder, four entity markers and a linear head.
 
@@ -54,9 +65,8 @@ class RelationNetwork(Network):
         self.classifier = nn.Linear(width, labels)
 
     def embed(self, ids: Tensor) -> Tensor:
-        marker = ids < 0
-        words = super().embed(ids.clamp_min(0))
-        return words.index_put((marker,), self.markers[-1 - ids[marker]])
+        markers = nn.functional.embedding((-1 - ids).clamp_min(0), self.markers)
+        return markers.where(ids[:, None] < 0, super().embed(ids.clamp_min(0)))
 
     def reads(self, batch: Batch) -> Tensor:
         """The pieces that the head reads, [B, 1 or 2]."""

@@ -6,10 +6,13 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 from torch.nn import functional as F
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from relprobe.models.batch import Batch
 
 BERT_LIKE = {"bert", "roberta", "xlm-roberta", "camembert"}
+UNPLANNED = [SDPBackend.EFFICIENT_ATTENTION, SDPBackend.FLASH_ATTENTION, SDPBackend.MATH]
+"""Attention kernels but cuDNN's, which makes a plan for every new shape."""
 
 
 class Attention(NamedTuple):
@@ -30,18 +33,18 @@ def last_states(
 ) -> Tensor:
     """States at the pieces `reads`, [B, k], as [B * k, hidden]; at every piece if it is None.
 
-    On a CPU, the BERT and RoBERTa families run their own layers over the unpadded batch, and
+    The BERT and RoBERTa families run their own layers over the unpadded batch, and
     their last layer only where it is read. That path has no dropout on attention weights. It is
     the one that can fill `trace` with each layer's attention.
     """
     config = encoder.config
-    if trace is None and (config.model_type not in BERT_LIKE or vectors.device.type != "cpu"):
+    if trace is None and config.model_type not in BERT_LIKE:
         states = encoder(**batch.pad(vectors)).last_hidden_state[batch.owner, batch.positions]
         return states if reads is None else states[reads.flatten()]
 
     rate = config.hidden_dropout_prob if encoder.training else 0.0
     x = _dropout(first_states(encoder, vectors, batch.positions), rate)
-    runs = [(len(list(run)), length) for length, run in groupby(batch.lengths)]
+    attend = _attend_padded if vectors.is_cuda else _attend
     layers = encoder.encoder.layer
     for layer in layers:
         attention = layer.attention.self
@@ -49,7 +52,7 @@ def last_states(
         if layer is layers[-1] and reads is not None:
             x, asked = x[reads.flatten()], reads.shape[1]
         queries = attention.query(x)
-        mixed = _attend(queries, keys, values, runs, asked, config.num_attention_heads)
+        mixed = attend(queries, keys, values, batch, asked, config.num_attention_heads)
         if trace is not None:
             trace.append(Attention(queries, keys, values, mixed))
         x = after_attention(layer, x, mixed, rate)
@@ -71,15 +74,11 @@ def after_attention(layer: Any, x: Tensor, mixed: Tensor, rate: float = 0.0) -> 
 
 
 def _attend(
-    queries: Tensor,
-    keys: Tensor,
-    values: Tensor,
-    runs: list[tuple[int, int]],
-    asked: int | None,
-    heads: int,
+    queries: Tensor, keys: Tensor, values: Tensor, batch: Batch, asked: int | None, heads: int
 ) -> Tensor:
     """Attention within each sentence. A run of equally long sentences needs no mask."""
     hidden = queries.shape[1]
+    runs = [(len(list(run)), length) for length, run in groupby(batch.lengths)]
 
     def per_run(x: Tensor, width: int | None = None) -> list[Tensor]:  # each [n, heads, length, d]
         parts = x.split([n * (width or length) for n, length in runs])
@@ -94,10 +93,26 @@ def _attend(
     return torch.cat([part.transpose(1, 2).reshape(-1, hidden) for part in mixed])
 
 
+def _attend_padded(
+    queries: Tensor, keys: Tensor, values: Tensor, batch: Batch, asked: int | None, heads: int
+) -> Tensor:
+    """The same in one masked call, since a GPU pays more for calls than for padding."""
+    (places, real), hidden = batch.grid, queries.shape[1]
+
+    def split(x: Tensor) -> Tensor:  # [B, heads, length, d]
+        return x.view(len(real), -1, heads, hidden // heads).transpose(1, 2)
+
+    parts = queries if asked else batch.padded(queries), batch.padded(keys), batch.padded(values)
+    with sdpa_kernel(UNPLANNED):
+        mixed = F.scaled_dot_product_attention(*map(split, parts), real[:, None, None])
+    mixed = mixed.transpose(1, 2).reshape(-1, hidden)
+    return mixed if asked else mixed.index_select(0, places)
+
+
 def _dropout(x: Tensor, rate: float) -> Tensor:
     """Dropout from one random byte per value; torch's own takes a sixth of a CPU training step."""
-    if not rate:
-        return x
+    if not rate or x.is_cuda:
+        return F.dropout(x, rate) if rate else x
     cut = round(256 * rate)
     noise = torch.empty(-(-x.numel() // 8), dtype=torch.int64).random_(-(2**63), None)
     keep = noise.view(torch.uint8)[: x.numel()].view_as(x) >= cut

@@ -1,30 +1,31 @@
 """The one training loop."""
 
-import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import torch
-from torch.nn import functional as F
+from torch import Tensor
 from tqdm import tqdm
 
 from relprobe.errors import RelprobeError
 from relprobe.models.batch import Batch
-from relprobe.models.encoding import Pieces
 from relprobe.models.networks import Network
 from relprobe.training.checkpoint import Epoch, Progress
-from relprobe.training.settings import Training
+from relprobe.training.lessons import Judge, Lesson
+from relprobe.training.optimizer import optimizer_for, set_rates
+from relprobe.training.samplers import Sampler
+from relprobe.training.settings import Fitting
 from relprobe.training.strategies import STRATEGIES
 
 
 def fit(
     network: Network,
-    sentences: Sequence[Pieces],
-    labels: Sequence[int],
+    judge: Judge,
+    sampler: Sampler,
     validate: Callable[[], float],
-    settings: Training,
+    settings: Fitting,
     checkpoint: Path | None = None,
 ) -> list[Epoch]:
     """Train in place and keep the epoch that validates best. Resumes from `checkpoint`.
@@ -35,45 +36,62 @@ def fit(
     network.requires_grad_(True)
     network.encoder.get_input_embeddings().requires_grad_(False)
     weights = {name: w for name, w in network.named_parameters() if w.requires_grad}
-    groups = [
-        {"params": [w for name, w in weights.items() if name.startswith("encoder.") == old]}
-        for old in (True, False)
-    ]
-    optimizer = torch.optim.AdamW(groups, weight_decay=0.01, fused=True)
-    progress = Progress(weights, optimizer, checkpoint)
-    per_epoch = math.ceil(len(sentences) / settings.batch_size)
-    total, done = settings.epochs * per_epoch, len(progress.history) * per_epoch
-    strategy, targets = STRATEGIES[settings.regime], torch.tensor(labels, device=network.device)
-
-    with tqdm(total=total, initial=done, desc=f"Training ({settings.regime})") as bar:
-        for epoch in range(len(progress.history), settings.epochs):
-            began, losses, steps = time.perf_counter(), 0.0, 0
-            random = np.random.default_rng([settings.seed, epoch])
-            torch.manual_seed(int(random.integers(2**62)))
-            for part in np.array_split(random.permutation(len(sentences)), per_epoch):
-                rows = sorted(part.tolist(), key=lambda i: len(sentences[i].ids))
-                batch, y = Batch.of([sentences[i] for i in rows], network.device), targets[rows]
-                x = network.embed(batch.ids)
-                delta, taken = strategy(network.eval(), x.detach(), batch, y, settings)
-                loss = F.cross_entropy(network.train()(x + delta, batch), y)
-                if not loss.isfinite():
-                    raise RelprobeError("Training diverged. Lower training.learning_rate.")
-                loss.backward()
-                torch.nn.utils.clip_grad_norm_(weights.values(), 1.0, foreach=True)
-                done += 1
-                rate = settings.learning_rate * _schedule(done / (total + 1), settings.warmup)
-                optimizer.param_groups[0]["lr"], optimizer.param_groups[1]["lr"] = rate, 10 * rate
-                optimizer.step()
-                optimizer.zero_grad()
-                losses, steps = losses + loss.item() * len(rows), steps + taken
-                bar.update()
-            seconds, n = time.perf_counter() - began, len(sentences)
-            network.eval()
-            progress.record(Epoch(epoch + 1, losses / n, validate(), steps / n, seconds))
+    optimizer = optimizer_for(weights, settings)
+    progress = Progress(weights, optimizer, settings.averaging, checkpoint)
+    for epoch in range(len(progress.history), settings.epochs):
+        began, losses, steps = time.perf_counter(), 0.0, 0
+        random = np.random.default_rng([settings.seed, epoch])
+        torch.manual_seed(int(random.integers(2**62)))
+        batches = sampler(random)
+        title = f"Training ({settings.regime}), epoch {epoch + 1} of {settings.epochs}"
+        for done, lessons in enumerate(tqdm(batches, title, leave=False), 1):
+            loss, taken = _backward(network, judge, lessons, settings)
+            if not loss.isfinite():
+                raise RelprobeError("Training diverged. Lower training.learning_rate.")
+            torch.nn.utils.clip_grad_norm_(weights.values(), 1.0, foreach=True)
+            share = (epoch * len(batches) + done) / (settings.epochs * len(batches) + 1)
+            set_rates(optimizer, share, settings.warmup)
+            optimizer.step()
+            optimizer.zero_grad()
+            progress.step()
+            losses, steps = losses + loss.item(), steps + taken
+        seconds, n = time.perf_counter() - began, sum(map(len, batches))
+        network.eval()
+        with progress.averaged():
+            score = validate()
+        progress.record(Epoch(epoch + 1, losses / n, score, steps / n, seconds))
     network.load_state_dict(progress.best, strict=False)
     network.eval().requires_grad_(False)
     return progress.history
 
 
-def _schedule(done: float, warmup: float) -> float:
-    return done / warmup if done < warmup else (1 - done) / (1 - warmup)
+def _backward(
+    network: Network, judge: Judge, lessons: list[Lesson], settings: Fitting
+) -> tuple[Tensor, int]:
+    """Accumulate one update's gradients. Gives the summed loss and the inner steps taken."""
+    device, strategy = network.device, STRATEGIES.get(settings.regime)
+    mixed = settings.precision == "mixed" or settings.precision == "auto" and _has_bfloat16(device)
+    lessons = sorted(lessons, key=lambda lesson: len(lesson.pieces.ids))
+    total, steps = torch.zeros((), device=device), 0
+    for rows in np.array_split(range(len(lessons)), min(settings.accumulation, len(lessons))):
+        sentences, y = zip(*(lessons[i] for i in rows), strict=True)
+        batch = Batch.of(sentences, device)
+        with torch.autocast(device.type, torch.bfloat16, enabled=mixed):
+            x = network.embed(batch.ids)
+            if strategy:
+                network.eval()  # perturbations are found without dropout
+                delta, taken = strategy(judge, x.detach(), batch, y, settings)
+                x, steps = x + delta, steps + taken
+            if not network.training:
+                network.train()
+            loss = judge(x, batch, y).loss.sum()
+        (loss / len(lessons)).backward()
+        total += loss.detach()
+    return total, steps
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    """Whether the hardware multiplies bfloat16 itself. Emulating it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_amx_tile_supported()

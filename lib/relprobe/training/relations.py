@@ -11,7 +11,9 @@ from relprobe.models.model import Model
 from relprobe.models.networks import RelationNetwork
 from relprobe.models.pretrained import pretrained
 from relprobe.training.checkpoint import Epoch
+from relprobe.training.lessons import Lesson, classifying
 from relprobe.training.loop import fit
+from relprobe.training.samplers import shuffled
 from relprobe.training.settings import Training
 
 
@@ -31,10 +33,11 @@ def train(
     head = settings.head if data.train[0].spans else "cls"
     model = Model(RelationNetwork(encoder, head, len(data.labels)), tokenizer, data.labels)
     gold = [example.label for example in data.validation]
+    lessons = [Lesson(model.encode(e), model.index(e.label)) for e in data.train]
     history = fit(
         model.network,
-        [model.encode(example) for example in data.train],
-        [model.index(example.label) for example in data.train],
+        classifying(model.network),
+        shuffled(lessons, settings.batch_size),
         lambda: score(data, gold, model.classify(data.validation)),
         settings,
         checkpoint,

@@ -9,14 +9,11 @@ from relprobe.options import Options
 Regime = Literal["natural", "fgsm", "fgm", "pgd", "fat"]
 
 
-class Training(Options):
-    """How one model is trained."""
+class Fitting(Options):
+    """How the loop trains a network, whatever its task."""
 
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
     """A Hugging Face encoder, by name or folder."""
-    head: Literal["entity", "cls"] = "entity"
-    """`entity` joins the two opening markers (the paper's "MTB"); `cls` reads `[CLS]` (its
-    "BERT"). Text without entities always gets `cls`."""
     regime: Regime = "natural"
     """`natural`, or adversarial training with `fgsm`, `fgm`, `pgd` or `fat`."""
     seed: NonNegativeInt = 0
@@ -25,9 +22,17 @@ class Training(Options):
     """Passes over the training data. The best one on validation data is kept."""
     batch_size: PositiveInt = 32
     """Sentences per update."""
+    accumulation: PositiveInt = 1
+    """Compute a batch in this many parts, shortest sentences first, to save memory."""
+    precision: Literal["auto", "full", "mixed"] = "auto"
+    """`mixed` trains in bfloat16. `auto` does so only where the hardware has it."""
     learning_rate: PositiveFloat = 2e-4
     """The encoder's peak rate; the head and markers get ten times as much. Base-size encoders
     want about 5e-5."""
+    layer_decay: float = Field(default=1.0, gt=0, le=1)
+    """Each layer's rate as a share of the rate of the layer above."""
+    averaging: float = Field(default=0.0, ge=0, lt=1)
+    """Keep a moving average of the weights, which retains this share at each update."""
     warmup: float = Field(default=0.1, ge=0, lt=1)
     """The share of updates over which the rate rises. It then falls to zero."""
     epsilon: PositiveFloat = 0.3
@@ -38,3 +43,11 @@ class Training(Options):
     """Steps that `fat` goes on for once a sentence is misclassified."""
     rho: NonNegativeFloat = 0.0
     """The margin, in logits, by which `fat` wants a sentence misclassified."""
+
+
+class Training(Fitting):
+    """How one model is trained."""
+
+    head: Literal["entity", "cls"] = "entity"
+    """`entity` joins the two opening markers (the paper's "MTB"); `cls` reads `[CLS]` (its
+    "BERT"). Text without entities always gets `cls`."""
