@@ -1,6 +1,7 @@
 """SemEval-2021 Task 11: the corpus and its scorer. Nothing imported here loads torch or pandas."""
 
 from relprobe.contributions.corpus import Corpus, drop_repeats, load_corpus
+from relprobe.contributions.extraction import Extraction, Finding, System
 from relprobe.contributions.lines import writable
 from relprobe.contributions.paper import UNITS, Annotated, Contribution, Key, Paper, Phrase, Triple
 from relprobe.contributions.reading import read_annotated, read_contributions
@@ -15,9 +16,12 @@ __all__ = [
     "Contribution",
     "Corpus",
     "Counts",
+    "Extraction",
+    "Finding",
     "Key",
     "Paper",
     "Phrase",
+    "System",
     "Tally",
     "Triple",
     "drop_repeats",

@@ -10,7 +10,7 @@ from relprobe.errors import RelprobeError
 Folder = str | os.PathLike[str]
 
 SENTENCES, PHRASES, TRIPLES = "sentences.txt", "entities.txt", "triples"
-TEXT = "*-Stanza-out.txt"
+TEXT, LAYOUT = "*-Stanza-out.txt", "*-Grobid-out.txt"
 
 
 def hidden(name: str) -> bool:

@@ -37,6 +37,9 @@ class Paper:
     topic: str
     number: int
     sentences: tuple[str, ...]
+    """Its lines, with spaces between words and marks. A heading is a line of its own."""
+    headings: tuple[int, ...] | None = None
+    """The numbers of the lines that are headings. Without it, they are told by their looks."""
 
     @property
     def key(self) -> Key:

@@ -5,7 +5,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
+from relprobe.contributions.headings import find_headings
 from relprobe.contributions.layout import (
+    LAYOUT,
     PHRASES,
     SENTENCES,
     TEXT,
@@ -56,7 +58,11 @@ class _Reader:
         texts = [path for path in entries(folder) if path.match(TEXT)]
         if len(texts) != 1:
             raise RelprobeError(f"{folder}: expected one {TEXT} file, found {len(texts)}")
-        paper = Paper(key.topic, key.number, tuple(_lines(texts[0])))
+        lines, headings = tuple(_lines(texts[0])), None
+        if layouts := [path for path in entries(folder) if path.match(LAYOUT)]:
+            # Some are cp1252 and some UTF-8; only their ASCII letters are compared.
+            headings = find_headings(layouts[0].read_text(encoding="latin-1"), lines)
+        paper = Paper(key.topic, key.number, lines, headings)
         contribution = self.contribution(folder, len(paper.sentences))
         for phrase in contribution.phrases:
             detail = f" (sentence {phrase.sentence})"
