@@ -17,9 +17,10 @@ from relprobe.runs import provenance
 FORMAT = 1
 MARKER = "run.json"
 SETTINGS = "settings.yml"
+SUMMARY = "summary.json"
 # What a run produces. Nothing else in the folder is ever removed.
 OUTPUT_FOLDERS = ("html", "notebooks", "tables", "figures", "models")
-OUTPUT_FILES = ("summary.json", "adversarial.jsonl")
+OUTPUT_FILES = (SUMMARY, "adversarial.jsonl")
 PARTIAL = ".relprobe-partial"
 
 
