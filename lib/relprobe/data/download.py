@@ -69,7 +69,7 @@ def fetch(name: str) -> Path:
         raise RelprobeError(f"{name!r} is not a pinned file; these are: {', '.join(PINS)}")
     pin, path = PINS[name], cache_dir() / "data" / name
     try:
-        _download(pin, path)
+        retrieve(pin, path)
     except (OSError, ValueError) as error:
         # pooch raises ValueError for a wrong checksum; the errors of requests are OSErrors.
         cause = str(error) if isinstance(error, OSError) else "its checksum is not the pinned one"
@@ -81,7 +81,7 @@ def fetch(name: str) -> Path:
     return path
 
 
-def _download(pin: Pin, path: Path) -> None:
+def retrieve(pin: Pin, path: Path) -> None:
     """Download unless the cached copy is sound. pooch checks the file, then moves it in place."""
     import pooch  # imports requests, which reading a file does not need
 
