@@ -9,6 +9,7 @@ parts:
       - file: notebooks/03_attack
       - file: notebooks/04_salience
       - file: notebooks/05_diagnosis
+      - file: notebooks/06_repair
   - caption: How to
     chapters:
       - file: book/own-data

@@ -5,6 +5,8 @@ import transformers
 from torch.nn.utils.rnn import pad_sequence
 
 from relprobe import Example, RelprobeError, Training, load, load_dataset, parse, save, train
+from relprobe.models import states
+from relprobe.models.batch import Batch
 from relprobe.models.encoding import HEAD_OPEN, TAIL_OPEN
 from relprobe.models.model import Model
 from relprobe.models.networks import RelationNetwork
@@ -94,3 +96,12 @@ def test_other_encoders_train_predict_and_reload(family, tiny_bert, tmp_path):
     torch.testing.assert_close(
         load(tmp_path / "model").logits(data.test), single, atol=1e-4, rtol=0
     )
+
+
+@pytest.mark.parametrize("asked", [None, 2])
+def test_the_padded_attention_of_a_gpu_equals_the_unpadded(asked):
+    torch.manual_seed(0)
+    batch = Batch(torch.zeros(15, dtype=torch.long), [3, 3, 9])
+    parts = torch.randn(3 * asked if asked else 15, 8), torch.randn(15, 8), torch.randn(15, 8)
+    found = [attend(*parts, batch, asked, 2) for attend in (states._attend, states._attend_padded)]
+    torch.testing.assert_close(*found)

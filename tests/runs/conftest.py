@@ -24,4 +24,6 @@ def quick(corpus, tiny_bert):
         "attack.strictness": [0.9],
         "salience.compared": 3,
         "diagnosis.carriers": 4,
+        "repair": {"methods": ["salience"], "sentences": 12, "validation_sentences": 8},
+        "repair.unseen_substitutes": "wordnet",
     }

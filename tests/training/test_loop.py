@@ -1,11 +1,21 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
 
 from relprobe import Example, RelprobeError, Training, load_dataset, train
+from relprobe.models import states
+from relprobe.models.batch import Batch
+from relprobe.models.encoding import Pieces
+from relprobe.models.networks import TaggingNetwork
+from relprobe.models.pretrained import pretrained
 from relprobe.training import relations
+from relprobe.training.lessons import IGNORED, Lesson, tagging
+from relprobe.training.loop import fit
+from relprobe.training.optimizer import optimizer_for
+from relprobe.training.samplers import fixed_ratio, shuffled
 
 DATA = load_dataset("sample", limit=24)
 
@@ -116,3 +126,42 @@ def test_one_label_and_divergence_are_reported(run):
         run(data=replace(DATA, train=DATA.train[:1]))
     with pytest.raises(RelprobeError, match="diverged"):
         run(learning_rate=1e20)
+
+
+@pytest.mark.parametrize("regime", ["natural", "fat"])
+def test_accumulation_gives_the_same_update(run, monkeypatch, regime):
+    monkeypatch.setattr(states, "_dropout", lambda x, rate: x)
+    whole, parts = (torch.tensor(run(regime=regime, accumulation=k)[0]) for k in (1, 5))
+    torch.testing.assert_close(parts, whole, atol=1e-3, rtol=0)
+
+
+def test_mixed_precision_stays_near_full_precision(run):
+    full, mixed = (torch.tensor(run(precision=p, regime="fat")[0]) for p in ("full", "mixed"))
+    assert 0 < (full - mixed).abs().max() < 0.2
+
+
+def test_each_layer_learns_slower_than_the_one_above(model):
+    weights = dict(model.network.named_parameters())
+    optimizer = optimizer_for(weights, Training(learning_rate=1, layer_decay=0.5))
+    rates = {id(w): group["peak"] for group in optimizer.param_groups for w in group["params"]}
+    parts = "embeddings.LayerNorm", "layer.0.", "layer.1.", "classifier", "markers"
+    found = [{rates[id(w)] for name, w in weights.items() if part in name} for part in parts]
+    assert found == [{0.25}, {0.5}, {1}, {10}, {10}]
+
+
+@pytest.mark.parametrize("regime", ["natural", "fgm", "fat"])
+def test_the_same_loop_learns_to_tag(tiny_bert, regime):
+    torch.manual_seed(0)
+    network = TaggingNetwork(pretrained(tiny_bert)[0], 2)
+    rows = torch.randint(10, 16, (48, 5)).tolist()
+    lessons = [Lesson(Pieces(ids, []), [IGNORED] + [i % 2 for i in ids[1:]]) for ids in rows]
+    settings = Training(regime=regime, epsilon=0.05, learning_rate=3e-3)
+    fit(network, tagging(network), shuffled(lessons, 8), lambda: 0.0, settings)
+    batch = Batch.of([Pieces([12, 15, 10, 11, 14], [])], network.device)
+    assert network(network.embed(batch.ids), batch).argmax(1).tolist()[1:] == [1, 0, 1, 0]
+
+
+def test_every_batch_has_the_fixed_ratio():
+    batches = fixed_ratio(range(10), range(100, 200), 3, 8)(np.random.default_rng(0))
+    assert [sum(item < 100 for item in batch) for batch in batches] == [2] * 5
+    assert len({item for batch in batches for item in batch}) == 40

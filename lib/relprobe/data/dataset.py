@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from relprobe.data.example import Example
+from relprobe.data.splitting import sentence_key
 
 Measure = Literal["accuracy", "micro_f1", "macro_f1"]
 
@@ -27,6 +28,12 @@ class Dataset:
     def is_sample(self) -> bool:
         """Whether this is the embedded sample, and not a user's file of the same name."""
         return self.name == "sample" and bool(self.credit)
+
+    @property
+    def unseen_test(self) -> list[Example]:
+        """The test examples whose sentence is in no other split."""
+        seen = {sentence_key(example) for example in self.train + self.validation}
+        return [example for example in self.test if sentence_key(example) not in seen]
 
     @property
     def labels(self) -> list[str]:

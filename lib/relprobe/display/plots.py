@@ -1,4 +1,4 @@
-"""The one plot that every chapter needs: estimates with their intervals."""
+"""Plots of estimates with their intervals."""
 
 import altair as alt
 import pandas as pd
@@ -47,3 +47,36 @@ def estimates(
         layers.append(ticks.encode(alt.X(f"{beside}:Q", title=value)))
     subtitle = "Lines are 95% intervals." + (f" Black ticks: {beside}." if beside else "")
     return alt.layer(*layers, title=alt.Title(title, subtitle=subtitle, frame="bounds"))
+
+
+def trade_off(table: pd.DataFrame, x: str, y: str, name: str, cost: str) -> alt.LayerChart:
+    """Accuracy `y` against accuracy `x`, with dashed rules through the first row, the baseline.
+
+    The columns "`x` change" and "`y` change" hold each row's paired difference from it.
+    """
+    records = table.to_dict("records")
+    rows = [
+        {"name": row[name], "cost": row[cost], "x": row[x], "y": row[y]}
+        | {f"x {end}": records[0][x] + getattr(row[f"{x} change"], end) for end in ("low", "high")}
+        | {f"y {end}": records[0][y] + getattr(row[f"{y} change"], end) for end in ("low", "high")}
+        for row in records
+    ]
+    base = alt.Chart(pd.DataFrame(rows), width=380, height=300)
+    scale, axis = alt.Scale(zero=False, padding=30), alt.Axis(format=".1%", tickCount=6)
+    across, left = (
+        alt.X(f, title=f"{x} accuracy", scale=scale, axis=axis) for f in ("x:Q", "x low:Q")
+    )
+    up, low = (alt.Y(f, title=f"accuracy {y}", scale=scale, axis=axis) for f in ("y:Q", "y low:Q"))
+    baseline = alt.Chart(pd.DataFrame(rows[:1])).mark_rule(strokeDash=[4, 3])
+    lines, tips = base.mark_rule(color="#bbbbbb"), ["name:N", "x:Q", "y:Q", "cost:Q"]
+    size = alt.Size("cost:Q", title=cost, legend=alt.Legend(orient="bottom", tickCount=4))
+    subtitle = "Lines are 95% intervals for the difference from the dashed baseline."
+    return alt.layer(
+        baseline.encode(across),
+        baseline.encode(up),
+        lines.encode(left, up, x2="x high:Q"),
+        lines.encode(across, low, y2="y high:Q"),
+        base.mark_circle(opacity=0.85).encode(across, up, size, tooltip=tips),
+        base.mark_text(align="left", dx=9, dy=-9).encode(across, up, text="name:N"),
+        title=alt.Title("What each repair buys", subtitle=subtitle, frame="bounds"),
+    )

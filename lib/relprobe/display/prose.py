@@ -35,12 +35,12 @@ def source(*functions: Callable[..., Any]) -> None:
     say(f"```python\n{code}```")
 
 
-def begin(datasets: list[Dataset]) -> None:
+def begin(datasets: list[Dataset], paper: bool = True) -> None:
     """Turn on the chart theme, and say which data the page is about."""
     charts.enable()
     for data in datasets:
         kind = f"Data: **{plain(data.name)}**."
         if data.is_sample:
             kind = "**Sample data**: this page shows the method, not a finding."
-        paper = f"Figures marked “paper” are those of Li et al. (2021) on {counterpart(data)}."
-        say(f"> {kind} {data.credit} {paper}")
+        marks = f"Figures marked “paper” are those of Li et al. (2021) on {counterpart(data)}."
+        say(f"> {kind} {data.credit} {marks if paper else ''}")

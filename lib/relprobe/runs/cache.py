@@ -13,8 +13,10 @@ from filelock import FileLock
 from pydantic import BaseModel
 
 from relprobe.paths import cache_dir
+from relprobe.runs.provenance import hardware
 
-MANIFEST = "checksums.json"
+MANIFEST, HARDWARE = "checksums.json", "hardware.json"
+_machines: dict[bytes, None] = {}
 
 
 def digest(key: Any) -> str:
@@ -47,10 +49,17 @@ def stage(name: str, key: Any, build: Callable[[Path, Path], None]) -> Path:
             draft.mkdir()
             scratch.mkdir(exist_ok=True)
             build(draft, scratch)
+            (draft / HARDWARE).write_text(json.dumps(hardware()))
             (draft / MANIFEST).write_text(json.dumps(_checksums(draft)))
             draft.rename(folder)
         shutil.rmtree(scratch, ignore_errors=True)
+    _machines[(folder / HARDWARE).read_bytes()] = None
     return folder
+
+
+def machines() -> list[dict[str, Any]]:
+    """The hardware that computed the stages which this process has used, each kind once."""
+    return [json.loads(text) for text in _machines]
 
 
 def cached(name: str, key: Any, compute: Callable[[], Any]) -> Any:
@@ -66,7 +75,7 @@ def _sound(folder: Path) -> bool:
     try:
         sums = _checksums(folder)
         sums.pop(MANIFEST, None)
-        return json.loads((folder / MANIFEST).read_bytes()) == sums
+        return HARDWARE in sums and json.loads((folder / MANIFEST).read_bytes()) == sums
     except (FileNotFoundError, ValueError):
         return False
 

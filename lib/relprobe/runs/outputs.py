@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from relprobe.attacks.attempt import Attempt
-from relprobe.runs.cache import MANIFEST
+from relprobe.runs.cache import HARDWARE, MANIFEST
 from relprobe.runs.folder import write_atomically
 from relprobe.runs.subjects import Subject
 
@@ -49,7 +49,9 @@ class Outputs:
         target = self.folder / "models" / slug(subject.name, "-")
         draft = target.with_name(".draft")
         shutil.rmtree(draft, ignore_errors=True)
-        shutil.copytree(subject.handle.source, draft, ignore=shutil.ignore_patterns(MANIFEST))
+        shutil.copytree(
+            subject.handle.source, draft, ignore=shutil.ignore_patterns(MANIFEST, HARDWARE)
+        )
         shutil.rmtree(target, ignore_errors=True)
         return draft.rename(target).relative_to(self.folder).as_posix()
 

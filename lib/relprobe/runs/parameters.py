@@ -18,8 +18,9 @@ from relprobe.runs.settings import Settings
 PATHS = {
     "data": ("source", "test", "validation"),
     "model": ("source",),
-    "training": ("encoder",),
+    "training": ("encoder", "only"),
     "attack": ("substitutes", "sentence_encoder", "language_model"),
+    "repair": ("unseen_substitutes",),
 }
 """The settings that may name a file or folder."""
 LARGEST = 1_000_000
@@ -137,7 +138,7 @@ def _explain(fault: Any, document: Any, origin: str, changes: Mapping[str, Any])
         place = f"the change to {name}"
     if fault["type"] != "extra_forbidden":
         found = "" if fault["type"] == "missing" else f" (found {str(fault['input'])[:80]!r})"
-        return f"{place}: {name}: {fault['msg']}{found}."
+        return f"{place}: {name}: {fault['msg']}{found}." if name else f"{place}: {fault['msg']}."
     known = [*Settings.model_fields]
     known += [f"{key}.{field}" for key, section in sections() for field in section.model_fields]
 

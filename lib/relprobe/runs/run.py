@@ -17,7 +17,7 @@ from relprobe.analysis.settings import Cues, Integration
 from relprobe.attacks.attempt import Attempt
 from relprobe.attacks.recipes import RECIPES, check_candidates
 from relprobe.attacks.settings import Attack
-from relprobe.data import Dataset, Example, load_dataset, probes, sentence_key
+from relprobe.data import Dataset, Example, load_dataset, probes
 from relprobe.data.limits import MAX_PROBED_WORDS
 from relprobe.models.victim import Victim
 from relprobe.runs import folder, stages
@@ -63,12 +63,18 @@ class Run:
             return [brought(self._name(data, name), data, own) for data in self.datasets]
         jobs = []
         for data in self.datasets:
-            plain = {} if data.test[0].spans else {"head": "cls"}
-            plans = list(dict.fromkeys(t.model_copy(update=plain) for t in self.settings.training))
+            plans = self.trainings(data)
             jobs += [
                 (self._name(data, n), data, t) for n, t in zip(_names(plans), plans, strict=True)
             ]
         return spread(trained, jobs, self.settings.workers)
+
+    def trainings(self, data: Dataset) -> list[Training]:
+        """The distinct models to train on one of the run's data sets."""
+        source = self.settings.data[self.datasets.index(data)].source
+        plain = {} if data.test[0].spans else {"head": "cls"}
+        plans = (plan for plan in self.settings.training if plan.only in (None, source))
+        return list(dict.fromkeys(_narrowed(plan, Training, **plain) for plan in plans))
 
     @property
     def leads(self) -> list[Subject]:
@@ -81,10 +87,10 @@ class Run:
         asked = dict.fromkeys(self.settings.attack.recipes)
         return [name for name in asked if subject.white_box or not RECIPES[name].white_box]
 
-    def predictions(self, subject: Subject) -> list[str]:
-        return self._sharded(
-            stages.predictions, subject, subject.data.test, "Predicting", size=2000
-        )
+    def predictions(self, subject: Subject, examples: Sequence[Example] | None = None) -> list[str]:
+        """The model's labels, by default for the test split."""
+        examples = subject.data.test if examples is None else examples
+        return self._sharded(stages.predictions, subject, examples, "Predicting", size=2000)
 
     def remembered(self, subject: Subject) -> Victim:
         """The model, with its answers kept in the cache."""
@@ -98,11 +104,11 @@ class Run:
 
     def _choose_targets(self, subject: Subject) -> list[Example]:
         data = subject.data
-        seen = {sentence_key(example) for example in data.train + data.validation}
+        unseen = set(data.unseen_test)
         rows = list(dict(zip(data.test, self.predictions(subject), strict=True)).items())
         random.Random(self.rules.seed).shuffle(rows)
         right = (e for e, label in rows if label == e.label != self.rules.target)
-        fit = (e for e in right if sentence_key(e) not in seen and len(e.words) <= MAX_PROBED_WORDS)
+        fit = (e for e in right if e in unseen and len(e.words) <= MAX_PROBED_WORDS)
         return list(islice(fit, self.settings.attack.sentences))
 
     def attempts(
@@ -114,7 +120,7 @@ class Run:
     ) -> list[Attempt]:
         """One recipe's attempts, by default on `targets` and under the run's own rules."""
         examples = self.targets(subject) if examples is None else examples
-        rules = Attack.model_validate(self.rules.model_dump() | changes)
+        rules = _narrowed(self.rules, Attack, **changes)
         rows = self._sharded(stages.attack, subject, examples, recipe, recipe, rules)
         attempts = [Attempt.from_record(row) for row in rows if row["outcome"] != "skipped"]
         check_candidates(attempts)
@@ -160,6 +166,11 @@ class Run:
         return pd.DataFrame(stages.cues(subject.handle, subject.data, settings)).astype(
             {"cue": bool}
         )
+
+    def failures(self, subject: Subject, successes: Sequence[Attempt]) -> pd.DataFrame:
+        """The control for each of one recipe's successes: random edits that did not flip it."""
+        seed = self.settings.diagnosis.seed
+        return pd.DataFrame(stages.failures(subject, list(successes), self.rules, seed))
 
     def _sharded(
         self,

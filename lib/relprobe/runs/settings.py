@@ -4,7 +4,7 @@ import io
 from collections.abc import Mapping
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, model_validator
 from ruamel.yaml import YAML
@@ -12,6 +12,7 @@ from ruamel.yaml import YAML
 from relprobe.analysis.settings import Cues, Integration
 from relprobe.attacks.settings import Attack, RecipeName
 from relprobe.options import Options, Several
+from relprobe.repair.settings import Repair
 from relprobe.training.settings import Training
 
 
@@ -46,6 +47,13 @@ class OwnModel(Options):
     function as `file.py:name`."""
     labels: Several[str] | None = None
     """The data's label for each of the model's outputs, in order."""
+
+
+class TrainingPlan(Training):
+    """How one model is trained. A list of blocks, or of values in a block, gives several."""
+
+    only: str | None = None
+    """Train this model only on the data set whose `source` this is."""
 
 
 class AttackPlan(Attack):
@@ -114,11 +122,21 @@ class Settings(Options):
     keeps licensed text out of pages that you publish."""
     data: Several[Annotated[Data, BeforeValidator(_sourced)]] = [Data()]
     model: Annotated[OwnModel | None, BeforeValidator(_sourced)] = None
-    training: Annotated[list[Training], BeforeValidator(_swept), Field(min_length=1)] = [Training()]
+    training: Annotated[list[TrainingPlan], BeforeValidator(_swept), Field(min_length=1)] = [
+        TrainingPlan()
+    ]
     attack: AttackPlan = AttackPlan()
     salience: SaliencePlan = SaliencePlan()
     diagnosis: DiagnosisPlan = DiagnosisPlan()
+    repair: Repair = Repair()
     workers: Workers = Workers()
+
+    @model_validator(mode="after")
+    def _every_data_set_has_a_model(self) -> Self:
+        sources, only = {data.source for data in self.data}, {plan.only for plan in self.training}
+        if only - {None} - sources or (None not in only and sources - only):
+            raise ValueError("training.only must name a data.source, and leave none untrained")
+        return self
 
     @property
     def seed(self) -> int:

@@ -9,6 +9,8 @@ import numpy as np
 from relprobe.analysis.cues import find_cues
 from relprobe.analysis.methods import Method, explain
 from relprobe.analysis.settings import Cues, Integration
+from relprobe.analysis.unseen import failed_substitutions, vocabulary_of
+from relprobe.attacks.attempt import Attempt
 from relprobe.attacks.meaning import perplexity
 from relprobe.attacks.recipes import RECIPES, engine_for
 from relprobe.attacks.settings import Attack
@@ -16,9 +18,9 @@ from relprobe.attacks.substitutes import NEIGHBOURS
 from relprobe.data import Dataset, Example, fetch
 from relprobe.models.victim import Victim
 from relprobe.runs.cache import cached
-from relprobe.runs.subjects import Handle, by_content
+from relprobe.runs.subjects import Handle, Subject, by_content
 
-VERSIONS = {"predictions": 1, "attack": 1, "salience": 1, "cues": 2, "fluency": 1}
+VERSIONS = {"predictions": 1, "attack": 1, "salience": 1, "cues": 2, "fluency": 1, "failures": 1}
 """Raise one when a change to the code changes what that stage gives."""
 Records = list[dict[str, Any]]
 
@@ -43,8 +45,8 @@ class Remembered(Victim):
 
 def attack(model: Handle, examples: list[Example], recipe: str, rules: Attack) -> Records:
     def compute() -> Records:
-        done = dict(engine_for(model.open(), recipe, rules).run(examples))
-        return [done[i].to_record() for i in range(len(examples))]
+        attempts = engine_for(model.open(), recipe, rules).run(examples)
+        return [attempt.to_record() for attempt in attempts]
 
     source = rules.substitutes or RECIPES[recipe].substitutes
     words = fetch(NEIGHBOURS) if source == "counter-fitted" else by_content(source)
@@ -65,6 +67,17 @@ def salience(model: Handle, examples: list[Example], method: Method, how: Integr
 def cues(model: Handle, data: Dataset, settings: Cues) -> dict[str, Any]:
     key = [VERSIONS["cues"], model.fingerprint, data.train, data.validation, settings]
     return cached("cues", key, lambda: find_cues(model.open(), data, settings).to_dict("list"))
+
+
+def failures(subject: Subject, won: list[Attempt], rules: Attack, seed: int) -> dict[str, Any]:
+    def compute() -> dict[str, Any]:
+        model, known = subject.model, vocabulary_of(subject.data.train)
+        options = engine_for(model, won[0].attack, rules).options
+        return failed_substitutions(model, won, options, known, seed).to_dict("list")
+
+    attempts = [attempt.to_record() for attempt in won]
+    key = [VERSIONS["failures"], subject.handle.fingerprint, attempts, rules, seed]
+    return cached("failures", key, compute)
 
 
 def fluency(language_model: str, examples: list[Example]) -> list[float]:

@@ -10,7 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from relprobe.data import Dataset
+from relprobe.data import Dataset, Example
 from relprobe.errors import RelprobeError
 from relprobe.models.function import FunctionModel
 from relprobe.models.model import Model
@@ -22,9 +22,9 @@ from relprobe.training.checkpoint import Epoch
 from relprobe.training.relations import train
 from relprobe.training.settings import Training
 
-VERSION = 1
+VERSION = 2
 """Raise it when a change to the code changes what training gives."""
-HISTORY = "history.json"
+RECORD = "training.json"
 
 
 @dataclass(frozen=True)
@@ -73,19 +73,20 @@ def by_content(name: str | None) -> Any:
     return path if path.is_absolute() and path.exists() else name
 
 
-def trained(name: str, data: Dataset, training: Training) -> Subject:
+def trained(name: str, data: Dataset, training: Training, extra: Sequence[Example] = ()) -> Subject:
     def build(folder: Path, scratch: Path) -> None:
-        model, history = train(data, training, scratch / "checkpoint.safetensors")
+        model, history = train(data, training, scratch / "checkpoint.safetensors", extra)
         save(model, folder)
-        (folder / HISTORY).write_text(json.dumps(history))
+        weights = digest([sorted(folder.glob("*.safetensors")), data.labels])
+        (folder / RECORD).write_text(json.dumps({"history": history, "fingerprint": weights}))
 
-    inputs = [data.train, data.validation, data.measure, data.negative]
+    inputs = [data.train, data.validation, data.measure, data.negative, extra]
     unused = {"epsilon", "steps", "tau", "rho"} if training.regime == "natural" else set()
     plan = training.model_dump(exclude=unused)
     folder = stage("model", [VERSION, plan, by_content(training.encoder), inputs], build)
-    history = [Epoch(*row) for row in json.loads((folder / HISTORY).read_bytes())]
-    weights = digest([sorted(folder.glob("*.safetensors")), data.labels])
-    return Subject(name, data, Handle(str(folder), tuple(data.labels), weights), training, history)
+    record = json.loads((folder / RECORD).read_bytes())
+    handle = Handle(str(folder), tuple(data.labels), record["fingerprint"])
+    return Subject(name, data, handle, training, [Epoch(*row) for row in record["history"]])
 
 
 def brought(name: str, data: Dataset, own: OwnModel) -> Subject:

@@ -1,10 +1,13 @@
 """Training a relation extractor, or a plain classifier where the text has no entities."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from relprobe.data.dataset import Dataset
+from relprobe.data.example import Example
 from relprobe.data.measures import score
 from relprobe.errors import RelprobeError
 from relprobe.models.model import Model
@@ -18,9 +21,15 @@ from relprobe.training.settings import Training
 
 
 def train(
-    data: Dataset, settings: Training | None = None, checkpoint: Path | None = None
+    data: Dataset,
+    settings: Training | None = None,
+    checkpoint: Path | None = None,
+    extra: Sequence[Example] = (),
 ) -> tuple[Model, list[Epoch]]:
-    """The model of the epoch that scores best on validation data, and each epoch's record."""
+    """The model of the epoch that scores best on validation data, and each epoch's record.
+
+    Each epoch adds as many sentences from `extra` as the training split has.
+    """
     settings = settings or Training()
     if not data.train or not data.validation:
         raise RelprobeError(
@@ -33,11 +42,19 @@ def train(
     head = settings.head if data.train[0].spans else "cls"
     model = Model(RelationNetwork(encoder, head, len(data.labels)), tokenizer, data.labels)
     gold = [example.label for example in data.validation]
-    lessons = [Lesson(model.encode(e), model.index(e.label)) for e in data.train]
+    lessons, pool = (
+        [Lesson(model.encode(e), model.index(e.label)) for e in examples]
+        for examples in (data.train, extra)
+    )
+
+    def sampler(random: np.random.Generator) -> list[list[Lesson]]:
+        drawn = np.resize(random.permutation(len(pool)), len(lessons)) if pool else []
+        return shuffled(lessons + [pool[i] for i in drawn], settings.batch_size)(random)
+
     history = fit(
         model.network,
         classifying(model.network),
-        shuffled(lessons, settings.batch_size),
+        sampler,
         lambda: score(data, gold, model.classify(data.validation)),
         settings,
         checkpoint,

@@ -1,0 +1,44 @@
+"""Extra training sentences. Each keeps its source's label and entities."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from relprobe.analysis.association import context_words
+from relprobe.data.example import Example
+
+
+def reworded(
+    example: Example,
+    offered: dict[int, list[str]],
+    salience: Sequence[float],
+    share: float,
+    random: np.random.Generator,
+) -> Example:
+    """Swap a share of the editable words for synonyms, drawing words by their squared salience."""
+    if not offered:
+        return example
+    weights = np.square([salience[i] for i in offered]) + 1e-12
+    count = max(1, round(share * len(offered)))
+    for i in random.choice(list(offered), count, replace=False, p=weights / weights.sum()):
+        example = example.swap(i, offered[i][random.integers(len(offered[i]))])
+    return example
+
+
+def counter_examples(
+    train: Sequence[Example], cues: pd.DataFrame, random: np.random.Generator
+) -> list[Example]:
+    """Each sentence with a cue for some other label put into its context."""
+    cues = cues[cues.cue]
+    words = {
+        label: sorted(set(cues.word) - set(cues.word[cues.label == label]))
+        for label in {example.label for example in train}
+    }
+    found = []
+    for example in train:
+        present = context_words(example)
+        if example.context and (others := [w for w in words[example.label] if w not in present]):
+            word = others[random.integers(len(others))]
+            found.append(example.insert(int(random.choice(example.context)), word))
+    return found

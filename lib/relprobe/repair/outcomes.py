@@ -1,0 +1,20 @@
+"""Comparing models sentence by sentence. Arrays are [seeds, sentences]."""
+
+import numpy as np
+
+from relprobe.analysis.intervals import Interval, bootstrap, mean
+
+
+def average(values: np.ndarray) -> Interval:
+    """The mean over seeds and sentences. Sentences are resampled, each with all its seeds."""
+    return mean(values.mean(0))
+
+
+def reduction(before: np.ndarray, after: np.ndarray) -> Interval:
+    """The share of an attack's successes that is gone, paired by sentence."""
+    old, new = before.mean(0), after.mean(0)
+
+    def share(rows: np.ndarray) -> float:
+        return 1 - new[rows].sum() / old[rows].sum() if old[rows].any() else np.nan
+
+    return bootstrap(share, range(len(old)))

@@ -1,0 +1,29 @@
+"""What the comparison of repairs can be told."""
+
+from typing import Literal
+
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from relprobe.options import Options
+
+Method = Literal["fgm", "pgd", "fat", "random", "salience", "mined", "cues", "combined"]
+
+
+class Repair(Options):
+    """Which repairs chapter 6 compares. They start from the first model and the first data set."""
+
+    methods: list[Method] = ["fat", "random", "salience"]
+    """Adversarial training (`fgm`, `pgd`, `fat`), extra sentences (`random`, `salience`, `mined`,
+    `cues`), or both (`combined`). An empty list skips the chapter."""
+    seeds: PositiveInt = 1
+    """How many models are trained with each method."""
+    sentences: PositiveInt = 300
+    """How many test sentences are drawn for the attacks."""
+    validation_sentences: PositiveInt = 400
+    """The most validation sentences that are attacked to choose the best repair."""
+    share: float = Field(default=0.5, gt=0, le=1)
+    """The share of a sentence's editable words that `random` and `salience` replace."""
+    epsilon: PositiveFloat = 1.0
+    """Takes the place of `training.epsilon` in the adversarial repairs."""
+    unseen_substitutes: str = "counter-fitted"
+    """The substitutes of the attack that no repair learns from. Repairs use WordNet's."""

@@ -1,0 +1,65 @@
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from relprobe import Example, parse
+from relprobe.data.variants import names, renamed, with_other_names, without_context
+from relprobe.repair.augment import counter_examples, reworded
+from relprobe.repair.outcomes import average, reduction
+
+SENTENCE = Example(tuple("Ann quietly founded the small Tarn Press".split()), (5, 7), (0, 1), "by")
+OFFERED = {1: ["softly"], 2: ["began", "started"], 4: ["little"]}
+
+
+def test_words_are_drawn_by_their_squared_salience():
+    random, salience = np.random.default_rng(0), [9, 1, 3, 9, 0, 9, 9]
+    drawn = (reworded(SENTENCE, OFFERED, salience, 0.3, random) for _ in range(2000))
+    places = Counter(edit.position for new in drawn for edit in SENTENCE.edits_to(new))
+    assert places.keys() == {1, 2} and places.total() == 2000
+    assert places[2] / 2000 == pytest.approx(0.9, abs=0.02)
+
+
+def test_the_share_decides_how_many_words_change():
+    random = np.random.default_rng(0)
+    assert len(SENTENCE.edits_to(reworded(SENTENCE, OFFERED, [0] * 7, 1, random))) == 3
+    assert reworded(SENTENCE, {}, [1] * 7, 1, random) == SENTENCE
+
+
+def test_a_counter_example_holds_a_cue_of_another_label_only():
+    rows = [("river", "crosses", True), ("firm", "by", True), ("firm", "crosses", True)]
+    cues = pd.DataFrame([*rows, ("over", "crosses", False)], columns=["word", "label", "cue"])
+    train = [SENTENCE] * 20 + [Example(("a", "b", "c"), (0, 1), (2, 3), "crosses")]
+    found = counter_examples(train, cues, np.random.default_rng(0))
+    assert len(found) == 20
+    for new in found:
+        assert Counter(new.words) - Counter(SENTENCE.words) == {"river": 1}
+        assert (names(new), new.label) == (names(SENTENCE), "by")
+
+
+@settings(derandomize=True, max_examples=40)
+@given(st.lists(st.lists(st.text(min_size=1), min_size=1).map(tuple), min_size=2, max_size=2))
+def test_renaming_changes_the_entities_and_nothing_else(new):
+    changed = renamed(SENTENCE, new)
+    assert names(changed) == new and changed.label == "by"
+    assert [changed.words[i] for i in changed.context] == list(SENTENCE.words[1:5])
+
+
+def test_the_probes_keep_either_the_context_or_the_names(sample):
+    swapped = with_other_names(sample.test, 0)
+    assert sorted(map(names, swapped)) == sorted(map(names, sample.test))
+    assert np.mean([a != b for a, b in zip(swapped, sample.test, strict=True)]) > 0.9
+    assert without_context(SENTENCE).marked == "<e2>Ann</e2> <e1>Tarn Press</e1>"
+    nested = parse("the <e1>Bank of <e2>Tarn</e2></e1>")
+    assert renamed(nested, [("x",), ("y",)]) == nested
+
+
+def test_reduction_is_paired_by_sentence():
+    before = np.array([[True] * 40 + [False] * 60] * 2)
+    after = before & np.array([[False], [True]])
+    assert reduction(before, after) == (0.5, 0.5, 0.5)
+    assert average(after).value == 0.2
+    assert np.isnan(reduction(before & False, after).value)
