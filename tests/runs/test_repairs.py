@@ -10,9 +10,10 @@ from relprobe.runs.run import Run
 
 @pytest.fixture
 def repairs(quick, tmp_path):
-    def make(**changes):
-        changes = {f"repair.{key}": value for key, value in changes.items()}
-        return Repairs(Run("sample", quick | {"training.epochs": 2} | changes, tmp_path / "run"))
+    def make(epochs=2, **plan):
+        changes = {f"repair.{key}": value for key, value in plan.items()}
+        changes |= {"training.epochs": epochs, "attack.similarity": 0}
+        return Repairs(Run("sample", quick | changes, tmp_path / "run"))
 
     return make
 
@@ -34,7 +35,7 @@ def test_extra_sentences_come_from_the_training_split_alone(repairs, kind):
 
 
 def test_only_sentences_that_a_model_gets_right_can_be_broken(repairs):
-    made = repairs(methods=[], sentences=30)
+    made = repairs(12, methods=[], sentences=40)
     right = made.right("natural", made.test)
     broken = made.broken("natural", made.test, "pwws", "wordnet")
     assert broken.shape == right.shape == (1, len(made.test))

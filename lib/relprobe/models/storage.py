@@ -1,15 +1,16 @@
 """Models on disk: safetensors weights, with their labels beside them."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 
 from relprobe.errors import RelprobeError
 from relprobe.models.model import Model
-from relprobe.models.networks import ClassifierNetwork, RelationNetwork
+from relprobe.models.networks import ClassifierNetwork, Network, RelationNetwork
 from relprobe.models.pretrained import pretrained
 
 FORMAT = 1
@@ -23,12 +24,25 @@ def save(model: Model, folder: str | Path) -> None:
         raise RelprobeError("Only a model that relprobe trained can be saved.")
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise RelprobeError(f"{folder} is not empty. Save the model into a new folder.")
-    network.encoder.save_pretrained(folder)
-    model.encode.tokenizer.save_pretrained(folder)
-    own = {k: v for k, v in network.state_dict().items() if not k.startswith("encoder.")}
-    save_file(own, folder / HEAD)
+    save_weights(model, folder)
     card = {"format": FORMAT, "head": network.head, "labels": model.labels}
     (folder / CARD).write_text(json.dumps(card, indent=1), encoding="utf-8")
+
+
+def save_weights(model: Model, folder: Path) -> None:
+    """The encoder and tokenizer as Hugging Face stores them, and the other weights beside them."""
+    model.network.encoder.save_pretrained(folder)
+    model.encode.tokenizer.save_pretrained(folder)
+    own = {k: v for k, v in model.network.state_dict().items() if not k.startswith("encoder.")}
+    save_file(own, folder / HEAD)
+
+
+def load_weights(folder: Path, build: Callable[[Any], Network], labels: Sequence[str]) -> Model:
+    """The inverse of `save_weights`. `build` makes the network around its encoder."""
+    encoder, tokenizer = pretrained(folder)
+    network = build(encoder)
+    network.load_state_dict(encoder.state_dict(prefix="encoder.") | load_file(folder / HEAD))
+    return Model(network, tokenizer, labels)
 
 
 def load(source: str | Path, labels: Sequence[str] | None = None) -> Model:
@@ -61,7 +75,5 @@ def _own(folder: Path) -> Model:
     card = json.loads((folder / CARD).read_text(encoding="utf-8"))
     if card["format"] > FORMAT:
         raise RelprobeError(f"{folder} was saved by a newer relprobe. Upgrade to open it.")
-    encoder, tokenizer = pretrained(folder)
-    network = RelationNetwork(encoder, card["head"], len(card["labels"]))
-    network.load_state_dict(encoder.state_dict(prefix="encoder.") | load_file(folder / HEAD))
-    return Model(network, tokenizer, card["labels"])
+    head, labels = card["head"], card["labels"]
+    return load_weights(folder, lambda encoder: RelationNetwork(encoder, head, len(labels)), labels)
