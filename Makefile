@@ -2,7 +2,7 @@ PYTHON ?= python3
 PARAMS ?= params/sample.yml
 INSTALL = .venv/bin/python -m pip install --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: book test bench dev
+.PHONY: book test bench publish link dev
 
 book: .venv/.installed
 	.venv/bin/relprobe run "$(PARAMS)"
@@ -12,6 +12,13 @@ test: dev
 
 bench: dev
 	.venv/bin/python tests/benchmarks/run.py
+
+publish: .venv/.installed
+	.venv/bin/relprobe run params/published.yml --out runs/published
+	.venv/bin/python -m relprobe.publishing runs/published
+
+link: .venv/.installed
+	.venv/bin/python -m relprobe.publishing
 
 dev: .venv/.installed-dev
 

@@ -2,7 +2,12 @@ title: relprobe
 author: The relprobe authors
 copyright: "2027"
 only_build_toc_files: true
-exclude_patterns: [".*", build, dist, lib, runs, tests]
+exclude_patterns: [".*", build, dist, lib, runs, scripts, tests]
+
+# `make link` and `make publish` set the address from the git remote.
+repository:
+  url: ""
+  branch: main
 
 execute:
   execute_notebooks: "off"

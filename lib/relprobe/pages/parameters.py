@@ -1,6 +1,7 @@
 """The `parameters` directive: a reference for every setting, made from the typed settings."""
 
 import json
+from collections.abc import Iterator
 
 from docutils.nodes import Node
 from pydantic import BaseModel
@@ -12,22 +13,23 @@ from relprobe.runs.settings import Settings
 
 class Parameters(SphinxDirective):
     def run(self) -> list[Node]:
-        groups = dict(sections())
-        parts = [_table(Settings, "", skip=set(groups))]
-        for key, group in groups.items():
-            parts += [f"**`{key}`**: {_flat(group.__doc__)}", _table(group, f"{key}.", skip=set())]
-        return self.parse_text_to_nodes("\n\n".join(parts))
+        text = "\n\n".join(_entries(Settings, ""))
+        return self.parse_text_to_nodes(text, allow_section_headings=True)
 
 
-def _table(group: type[BaseModel], prefix: str, skip: set[str]) -> str:
-    entries = []
+def _entries(group: type[BaseModel], prefix: str) -> Iterator[str]:
+    """A group's own settings, then each group inside it under a heading."""
+    inner = {name: kind for name, kind in sections(group) if name in group.model_fields}
     for name, field in group.model_fields.items():
-        if name not in skip:
+        if name not in inner:
             default = (
                 "required" if field.is_required() else f"default `{json.dumps(field.default)}`"
             )
-            entries.append(f"`{prefix}{name}` ({default})\n: {_flat(field.description)}")
-    return "\n\n".join(entries)
+            yield f"`{prefix}{name}` ({default})\n: {_flat(field.description)}"
+    for name, kind in inner.items():
+        yield f"### `{prefix}{name}`"
+        yield f"{_flat(kind.__doc__)} {_flat(group.model_fields[name].description)}"
+        yield from _entries(kind, f"{prefix}{name}.")
 
 
 def _flat(text: str | None) -> str:

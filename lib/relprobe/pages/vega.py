@@ -23,10 +23,12 @@ class ChartPlugin(MimeRenderPlugin):
     def handle_mime(
         renderer: NbElementRenderer, data: MimeData, inline: bool
     ) -> list[nodes.Element] | None:
-        if data.mime_type != MIME_TYPE:
-            return None
-        spec = html.escape(json.dumps(data.content, separators=(",", ":")))
-        return [nodes.raw(text=f'{OPENING}"{spec}"></div>', format="html")]
+        return [element(data.content)] if data.mime_type == MIME_TYPE else None
+
+
+def element(spec: Any) -> nodes.Element:
+    text = html.escape(json.dumps(spec, separators=(",", ":")))
+    return nodes.raw(text=f'{OPENING}"{text}"></div>', format="html")
 
 
 def link_scripts(

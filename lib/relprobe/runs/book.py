@@ -11,7 +11,10 @@ import nbformat
 
 from relprobe.errors import RelprobeError
 from relprobe.runs import chapters, resources
+from relprobe.runs.folder import SUMMARY
 
+RESULTS = "book/results.json"
+"""The summary of the run that the pages are about."""
 JUPYTER_BOOK = (sys.executable, "-P", "-c", "from jupyter_book.cli.main import main; main()")
 NOT_RUN = """\
 ```{{warning}}
@@ -35,12 +38,15 @@ def render(folder: Path) -> Path:
 
 
 def _stage(folder: Path, staging: Path) -> None:
-    """Lay the book out as in the checkout, with this run's notebooks for the committed ones."""
+    """Lay the book out as in the checkout, with this run's results for the committed ones."""
     root = resources.root()
     for name in ("book", "params"):
         shutil.copytree(root / name, staging / name)
     for name in ("_config.yml", "_toc.yml"):
         shutil.copyfile(root / name, staging / name)
+    (staging / RESULTS).unlink(missing_ok=True)
+    if (folder / SUMMARY).is_file():
+        shutil.copyfile(folder / SUMMARY, staging / RESULTS)
     (staging / "notebooks").mkdir()
     for chapter in chapters.listed():
         if (folder / chapter).is_file():

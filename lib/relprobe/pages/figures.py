@@ -1,0 +1,67 @@
+"""The run's figures in prose pages: the `figure` role and the `findings` directive."""
+
+import json
+import re
+
+from docutils import nodes
+from sphinx.environment import BuildEnvironment
+from sphinx.util.docutils import SphinxDirective, SphinxRole
+
+from relprobe.runs.book import RESULTS
+
+DASH = "–"
+NAMES = {
+    "sample": "the sample",
+    "wiki80": "Wiki80",
+    "wiki80_full": "the full Wiki80",
+    "semeval2010": "SemEval-2010",
+    "tacred": "TACRED",
+    "mr": "MR",
+}
+SAMPLE = "This run is on **sample data**: its figures show the method, and are not findings."
+NOTHING = "The chapters that give the findings have not been run with these settings."
+
+
+def results(env: BuildEnvironment) -> dict[str, float]:
+    path = env.srcdir / RESULTS
+    env.note_dependency(str(path))
+    return json.loads(path.read_bytes()) if path.is_file() else {}
+
+
+def data_sets(figures: dict[str, float]) -> list[str]:
+    """The run's data sets, as its keys spell them. Chapter 1 gives each this one figure."""
+    names = [found[1] for key in figures if (found := re.fullmatch(r"(.+)_majority_share", key))]
+    return [name for name in NAMES if name in names] + [name for name in names if name not in NAMES]
+
+
+def shown(figure: float | None, spec: str = ".1%") -> str:
+    return DASH if figure is None else format(figure, spec)
+
+
+class Figure(SphinxRole):
+    """{figure}`key` is a percentage, and {figure}`key:.3f` has the format that it names."""
+
+    def run(self) -> tuple[list[nodes.Node], list[nodes.system_message]]:
+        key, *spec = self.text.split(":", 1)
+        return [nodes.Text(shown(results(self.env).get(key), *spec))], []
+
+
+class Findings(SphinxDirective):
+    """A list whose items stand only if the run has all their figures.
+
+    An item with the word DATA, in its text and its keys, is repeated for each data set.
+    """
+
+    has_content = True
+
+    def run(self) -> list[nodes.Node]:
+        figures = results(self.env)
+        names = data_sets(figures)
+        items = [
+            item.replace("`DATA_", f"`{name}_").replace("DATA", NAMES.get(name, f"`{name}`"))
+            for item in re.split(r"\n+(?=- )", "\n".join(self.content))
+            for name in (names if "DATA" in item else [""])
+        ]
+        kept = [i for i in items if figures.keys() >= set(re.findall(r"\{figure\}`(\w+)", i))]
+        note = [SAMPLE] if kept and "sample" in names else []
+        return self.parse_text_to_nodes("\n\n".join([*note, "\n".join(kept) or NOTHING]))

@@ -1,0 +1,90 @@
+"""What a committed notebook must not be: large, noisy, or a carrier of paths or licensed text."""
+
+import html
+import json
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import nbformat
+from nbformat import NotebookNode
+
+from relprobe.display.charts import MIME_TYPE
+
+LARGEST = 1_500_000
+RUN = 4
+"""Words count as copied only in runs of this length."""
+FEWEST, PLENTY = 6, 12
+"""A sentence is there if two thirds of its words are, but no fewer and no more are needed."""
+
+_PATH = re.compile(r"(?:(?<![^\s\"'`(\[>=“])~?|(?<=file://)|(?<=mlm:))/[\w.-]+/\S*|\b[A-Z]:\\\w+\\")
+_NOISE = re.compile(
+    r"\x1b\[|\d%\||\w+Warning:|\b(?:WARNING|INFO|DEBUG)\b| at 0x[0-9a-f]+|\d-\d\d[ T]\d\d:\d\d"
+)
+
+
+def faults(notebooks: Mapping[str, NotebookNode], corpus: Iterable[str]) -> list[str]:
+    """A line for each reason not to commit these notebooks, which are given by name."""
+    found, texts = [], {}
+    for name, notebook in notebooks.items():
+        cells = {f"{name}, cell {n}": cell for n, cell in enumerate(notebook.cells, start=1)}
+        if (size := len(nbformat.writes(notebook).encode())) > LARGEST:
+            most = max(cells, key=lambda place: len(json.dumps(cells[place])))
+            found.append(f"{most}: the largest cell of a {size / 1e6:.2f} MB notebook (limit 1.5)")
+        for place, cell in cells.items():
+            outputs = cell.get("outputs", [])
+            shown = html.unescape("\n".join(_strings(outputs)))
+            texts[place] = f"{cell.source}\n{shown}"
+            if path := _PATH.search(texts[place]):
+                found.append(f"{place}: a local path, {path[0][:80]}")
+            if noise := _NOISE.search(shown):
+                found.append(f"{place}: log noise, {shown[noise.start() :][:60]!r}")
+            if any(output.output_type == "error" for output in outputs):
+                found.append(f"{place}: an error")
+            if any(MIME_TYPE in (d := o.get("data", {})) and "image/png" not in d for o in outputs):
+                found.append(f"{place}: a chart with no picture for GitHub")
+    copied = copies(texts, corpus)
+    return found + [f"{place}: a corpus sentence, {copied[place][:80]!r}" for place in copied]
+
+
+def copies(texts: Mapping[str, str], corpus: Iterable[str]) -> dict[str, str]:
+    """For each text that has one, a corpus sentence in it, even marked up, edited or cut short."""
+    places = defaultdict(set)
+    for place, text in texts.items():
+        # Without tags for words that each have their own, and with them for their attributes.
+        bare = re.sub(r"<sub>\w+</sub>|</?[A-Za-z][^<>]*>", " ", text)
+        for run in _runs(_words(bare)) + _runs(_words(text)):
+            places[run].add(place)
+    found: dict[str, str] = {}
+    for sentence in corpus:
+        words = _words(sentence)
+        covered = {
+            (place, start + i)
+            for start, run in enumerate(_runs(words))
+            for place in places.get(run, ())
+            for i in range(RUN)
+        }
+        for place, count in Counter(place for place, _ in covered).items():
+            if count >= min(max(FEWEST, 2 * len(words) / 3), PLENTY):
+                found.setdefault(place, sentence)
+    return found
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\W\d_]{2,}", text.casefold())
+
+
+def _runs(words: list[str]) -> list[tuple[str, ...]]:
+    return list(zip(*(words[i:] for i in range(RUN)), strict=False))
+
+
+def _strings(value: Any) -> Iterator[str]:
+    """All the text in some outputs, with a chart's data and without pictures."""
+    if isinstance(value, str):
+        yield re.sub(r";base64,[\w+/=]+", "", value)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _strings(item)
+    elif isinstance(value, Mapping):
+        yield from _strings([item for key, item in value.items() if key != "image/png"])

@@ -1,0 +1,39 @@
+import shutil
+
+import nbformat
+import pytest
+import yaml
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+
+from relprobe.runs import chapters, resources
+
+
+@pytest.fixture
+def install_cell():
+    return nbformat.read(resources.root() / chapters.listed()[0], 4).cells[1]
+
+
+@pytest.fixture
+def root(tmp_path, monkeypatch, install_cell):
+    """A checkout with the real configuration and install cell, and two short chapters."""
+    root, real = tmp_path / "checkout", resources.root()
+    shutil.copytree(real / "book/_static", root / "book/_static")
+    shutil.copy(real / "_config.yml", root)
+    for name in "notebooks", "params":
+        (root / name).mkdir()
+    (root / "book/index.md").write_text("# Stand-in\n")
+    (root / "book/results.json").write_text('{"old": 0.125}')
+    listed = [{"file": "notebooks/01_one"}, {"file": "notebooks/02_two"}]
+    toc = {"format": "jb-book", "root": "book/index", "parts": [{"chapters": listed}]}
+    (root / "_toc.yml").write_text(yaml.safe_dump(toc))
+    for entry in listed:
+        cells = [
+            new_markdown_cell("# Title\n\nA question?"),
+            install_cell,
+            new_code_cell("params = 'sample'", metadata={"tags": ["parameters"]}),
+            new_code_cell("work()", metadata={"tags": ["headline"]}),
+        ]
+        notebook = new_notebook(cells=cells, metadata={"language_info": {"name": "python"}})
+        nbformat.write(notebook, root / f"{entry['file']}.ipynb")
+    monkeypatch.setattr(resources, "root", lambda: root)
+    return root

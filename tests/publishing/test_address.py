@@ -1,0 +1,103 @@
+import subprocess
+from importlib import metadata
+from types import SimpleNamespace
+from unittest.mock import Mock
+
+import nbformat
+import pytest
+from IPython.core.inputtransformer2 import TransformerManager
+
+from relprobe.publishing import address
+from relprobe.runs import chapters, resources
+
+URL = "https://github.com/some-one/my.book"
+
+
+def git(folder, *arguments):
+    subprocess.run(["git", "-C", folder, *arguments], check=True, capture_output=True)
+
+
+@pytest.mark.parametrize(
+    "remote",
+    [
+        f"{URL}/",
+        f"{URL}.git",
+        "git@github.com:some-one/my.book.git",
+        "ssh://git@ssh.github.com:443/some-one/my.book.git",
+        "https://user:p@ss@GitHub.com/some-one/my.book.git\n",
+    ],
+)
+def test_each_spelling_of_a_remote_gives_one_address(remote):
+    assert address.public(remote) == URL
+
+
+@pytest.mark.parametrize(
+    "remote",
+    [
+        "origin",
+        "/srv/git/github.com/a/b",
+        "file:///srv/a/b.git",
+        "https://token@gitlab.example.org/a/b.git",
+        "https://github.com.example.org/a/b",
+        "https://example.org/x@github.com/a/b",
+        "https://github.com/a/b?token=secret",
+        'https://github.com/a/b"; import os',
+    ],
+)
+def test_anything_else_is_no_address(remote):
+    assert address.public(remote) == ""
+
+
+def test_the_address_follows_the_remote_and_holds_no_token(root):
+    git(root, "init")
+    git(root, "remote", "add", "origin", "https://me:secret@github.com/some-one/my.book.git")
+    assert address.link(root) == URL
+    texts = [path.read_text() for path in (root / "_config.yml", *root.glob("notebooks/*"))]
+    assert all(URL in text and "secret" not in text for text in texts)
+    assert address.colab(root, "notebooks/01_one.ipynb") == (
+        "https://colab.research.google.com/github/some-one/my.book/blob/main/notebooks/01_one.ipynb"
+    )
+
+    git(root, "remote", "set-url", "origin", str(root.parent))
+    assert address.link(root) == address.colab(root, "notebooks/01_one.ipynb") == ""
+    assert not any("github.com" in path.read_text() for path in root.glob("notebooks/*"))
+
+
+def test_a_repository_around_the_folder_is_someone_elses(root):
+    git(root.parent, "init")
+    git(root.parent, "remote", "add", "origin", URL)
+    assert address.link(root) == ""
+
+
+def test_every_chapter_installs_first_and_ends_on_its_colophon(install_cell):
+    assert "install" in install_cell.metadata.tags
+    for chapter in chapters.listed():
+        cells = nbformat.read(resources.root() / chapter, 4).cells
+        assert cells[1].source == install_cell.source, chapter
+        assert cells[-1].source.endswith("colophon(run)"), chapter
+
+
+@pytest.fixture
+def install(install_cell, monkeypatch):
+    """Run the cell where only some packages are installed, and give what it asks of pip."""
+
+    def run(url, **versions):
+        def installed(name):
+            return [SimpleNamespace(version=versions[name])] if name in versions else []
+
+        monkeypatch.setattr(metadata, "distributions", installed)
+        address.point(SimpleNamespace(cells=[install_cell]), url)
+        shell = Mock()
+        names = {"get_ipython": lambda: shell}
+        exec(TransformerManager().transform_cell(install_cell.source), names)
+        return [call.args[1].format(**names) for call in shell.run_line_magic.call_args_list]
+
+    return run
+
+
+def test_the_install_cell(install):
+    assert install(URL, relprobe="0.1") == install("", relprobe="0.1") == []
+    assert install(URL, torch="2.9+cu1") == [f'install --quiet "git+{URL}" torch==2.9+cu1']
+    assert install(URL) == [f'install --quiet "git+{URL}" ']
+    with pytest.raises(RuntimeError, match="does not know its repository"):
+        install("")
