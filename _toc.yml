@@ -18,6 +18,10 @@ parts:
       - file: book/scoring
   - caption: Reference
     chapters:
+      - file: book/comparison
       - file: book/speed
       - file: book/parameters
+      - file: book/library
+      - file: book/glossary
       - file: book/references
+      - file: book/contributing
