@@ -18,6 +18,8 @@ from relprobe.models.victim import Victim
 
 NEUTRAL = 8
 """Unassociated words inserted in each carrier, to learn what any insertion does there."""
+TOGETHER = 16
+"""Words whose insertions share one call to the model."""
 EXPRESSES, SPURIOUS, UNDECIDED, INERT = "names the relation", "spurious", "undecided", "no pull"
 
 
@@ -76,13 +78,19 @@ def pulls(victim: Victim, data: Dataset, pairs: pd.DataFrame, settings: Cues) ->
 
     neutral = [(k, w) for k in range(len(carriers)) for w in random.choice(plain or [""], NEUTRAL)]
     usual = logits(neutral).reshape(len(carriers), NEUTRAL, -1).mean(1)
-    for word, rows in tqdm(pairs.groupby("word"), "Inserting words", delay=2):
+    held, tests = [context_words(carrier) for carrier in carriers], []
+    for word, rows in pairs.groupby("word"):
         tied = set(rows.label) if len(rows) < len(victim.labels) else set()
-        free = [k for k, e in enumerate(carriers) if word not in context_words(e)]
+        free = [k for k, words in enumerate(held) if word not in words]
         chosen = [k for k in free if carriers[k].label not in tied][: settings.carriers]
         if len(chosen) > 2:
-            rises = logits([(k, str(word)) for k in chosen]) - usual[chosen]
-            for i, label in rows.label.items():
+            tests.append((str(word), rows.label, chosen))
+    for start in tqdm(range(0, len(tests), TOGETHER), "Inserting words", delay=2):
+        group = tests[start : start + TOGETHER]
+        answers = iter(logits([(k, word) for word, _, chosen in group for k in chosen]))
+        for _, labels, chosen in group:
+            rises = np.array([next(answers) - usual[k] for k in chosen])
+            for i, label in labels.items():
                 found[i] = _mean_and_p(rises[:, victim.index(label)])
     return found
 

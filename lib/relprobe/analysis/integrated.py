@@ -32,11 +32,12 @@ def integrated_gradients(
     model, settings = white_box(victim, "Integrated gradients"), settings or Integration()
     labels, found = targets_of(model, examples, target), []
     for start in range(0, len(examples), GROUP):
-        group = list(zip(examples[start : start + GROUP], labels[start:], strict=False))
-        paths = [Path.of(model, example, label, settings.baseline) for example, label in group]
+        group = examples[start : start + GROUP]
+        paths = Path.of(model, group, labels[start : start + GROUP], settings.baseline)
         integrate(model, paths, settings)
-        for (example, label), path in zip(group, paths, strict=True):
-            scores = word_scores(example, path.pieces, path.attributions)
+        parts = torch.cat([p.attributions for p in paths]).cpu().split([len(p.x) for p in paths])
+        for example, path, part in zip(group, paths, parts, strict=True):
+            label, scores = model.labels[path.label], word_scores(example, path.pieces, part)
             method = f"integrated gradients ({settings.baseline})"
             found.append(Salience(example, label, method, scores, path.error, path.intervals + 1))
     return found
@@ -65,14 +66,19 @@ class Path:
     bend: float
     total: Tensor
     intervals: int = 0
-    ends: dict[float, float] = field(default_factory=dict)  # the logit at t = 0 and t = 1
+    ends: dict[float, Tensor] = field(default_factory=dict)  # the logit at t = 0 and t = 1
+    error: float = math.inf
 
     @classmethod
-    def of(cls, model: Model, example: Example, label: str, baseline: Baseline) -> "Path":
-        pieces = model.encode(example)
-        b, x = baseline_of(model, pieces, baseline), model.vectors(pieces.ids)
-        bend = 1.3 if baseline == "zero" else 0.01
-        return cls(pieces, model.index(label), b, x, bend, torch.zeros_like(x))
+    def of(
+        cls, model: Model, examples: Sequence[Example], labels: Sequence[str], baseline: Baseline
+    ) -> list["Path"]:
+        sentences = [model.encode(example) for example in examples]
+        ids, words = [i for s in sentences for i in s.ids], [i for s in sentences for i in s.words]
+        sizes, bend = [len(s.ids) for s in sentences], 1.3 if baseline == "zero" else 0.01
+        starts = baseline_of(model, Pieces(ids, words), baseline).split(sizes)
+        lines = zip(sentences, labels, starts, model.vectors(ids).split(sizes), strict=True)
+        return [cls(s, model.index(y), b, x, bend, torch.zeros_like(x)) for s, y, b, x in lines]
 
     def alpha(self, t: float) -> tuple[float, float]:
         """The place on the line for t in [0, 1], and its derivative.
@@ -94,10 +100,9 @@ class Path:
     def attributions(self) -> Tensor:
         return (self.x - self.b) * self.total / self.intervals
 
-    @property
-    def error(self) -> float:
+    def completeness_error(self) -> Tensor:
         change = self.ends[1] - self.ends[0]
-        return abs(self.attributions.sum().item() - change) / max(abs(change), 1e-4)
+        return (self.attributions.sum() - change).abs() / change.abs().clamp_min(1e-4)
 
 
 def integrate(model: Model, paths: list[Path], settings: Integration) -> None:
@@ -108,7 +113,10 @@ def integrate(model: Model, paths: list[Path], settings: Integration) -> None:
             weight = 0.5 if t in (0, 1) else 1.0
             path.total.add_(gradient, alpha=weight * path.alpha(t)[1])
             if t in (0, 1):
-                path.ends[t] = logits[path.label].item()
+                path.ends[t] = logits[path.label]
+        errors = torch.stack([path.completeness_error() for path in paths]).tolist()
+        for path, error in zip(paths, errors, strict=True):
+            path.error = error
         rough = (path for path in paths if path.error > settings.tolerance)
         paths = [path for path in rough if 2 * path.intervals < settings.max_points]
 

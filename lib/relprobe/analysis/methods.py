@@ -68,7 +68,7 @@ def _one_gradient(
     def attribute(rows: list[int], batch: Batch) -> Sequence[Tensor]:
         vectors = model.network.embed(batch.ids)[None].requires_grad_()
         found = kind(total).attribute(vectors, additional_forward_args=(batch, rows))
-        return found[0].detach().split(batch.lengths)
+        return found[0].detach().cpu().split(batch.lengths)
 
     sentences = [model.encode(example) for example in examples]
     parts = model.each(sentences, attribute)

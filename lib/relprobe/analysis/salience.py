@@ -54,9 +54,7 @@ class Salience:
 
 def targets_of(victim: Victim, examples: Sequence[Example], target: str | None) -> list[str]:
     """The label to explain: `target`, or else each sentence's own, or else the prediction."""
-    labels = [target or example.label for example in examples]
-    guesses = iter(victim.classify([e for e, y in zip(examples, labels, strict=True) if not y]))
-    return [label or next(guesses) for label in labels]
+    return [target] * len(examples) if target else [e.label for e in victim.labelled(examples)]
 
 
 def word_scores(example: Example, pieces: Pieces, attributions: Tensor) -> list[float]:

@@ -2,12 +2,14 @@
 
 import math
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 import numpy as np
+from tqdm import tqdm
 
 from relprobe.attacks.attempt import Attempt, Outcome
 from relprobe.attacks.gradients import estimate
@@ -23,6 +25,7 @@ from relprobe.attacks.problem import (
     Score,
     Search,
     Similar,
+    T,
 )
 from relprobe.attacks.settings import Attack
 from relprobe.data.example import Example
@@ -61,6 +64,12 @@ class _Case:
         return {s for s in sentences if s not in self.exact and s not in self.rough}
 
 
+Queue = list[tuple[_Case, Any]]
+"""The cases that wait for one kind of work, and what each of them asks."""
+Service = Callable[["Engine", Queue], Sequence[Any]]
+Queuing = Generator[tuple[Service, Any], Any, T]
+
+
 @dataclass(frozen=True)
 class Engine:
     """Runs one search over many sentences, and checks whatever it returns."""
@@ -71,38 +80,42 @@ class Engine:
     options: Callable[[Example], dict[int, list[str]]]
     settings: Attack
 
-    def run(self, examples: Iterable[Example]) -> Iterator[tuple[int, Attempt]]:
-        """Each sentence's index and attempt, as they finish."""
-        waiting = enumerate(map(self._open, examples))
-        running: dict[int, tuple[_Case, Asking[Attempt]]] = {}
+    def run(self, examples: Sequence[Example], *, progress: bool = False) -> list[Attempt]:
+        """An attempt per sentence, in order."""
+        finishing = self._finishing(examples)
+        done = dict(tqdm(finishing, self.name, len(examples), delay=2, disable=not progress))
+        return [done[i] for i in range(len(examples))]
+
+    def _finishing(self, examples: Iterable[Example]) -> Iterator[tuple[int, Attempt]]:
+        """Each sentence's index and attempt, as they finish.
+
+        Only the longest queue is served. The others grow meanwhile, so batches stay full.
+        """
+        waiting, room = enumerate(map(self._open, examples)), POOL
+        running: dict[int, tuple[_Case, Queuing[Attempt]]] = {}
+        queues: defaultdict[Service, dict[int, Any]] = defaultdict(dict)
         replies: dict[int, Any] = {}
-        answers: dict[type, Callable[[list[tuple[_Case, Any]]], Sequence[Any]]] = {
-            Score: self._score,
-            Estimate: partial(self._guess, estimate),
-            Preview: partial(self._guess, preview),
-            Similar: self._near,
-        }
         while True:
-            room = POOL - sum(len(case.original.words) for case, _ in running.values())
-            while room > 0 and (following := next(waiting, None)):
-                i, case = following
-                running[i], room = (case, self._attempt(case)), room - len(case.original.words)
-            if not running:
-                return
-            requests = {}
-            for i, (case, steps) in list(running.items()):
+            for i, reply in replies.items():
+                case, steps = running[i]
                 try:
-                    request = steps.send(replies.get(i))
-                    while not self._charge(case, request):
-                        request = steps.throw(OverBudget())
-                    requests[i] = case, request
+                    service, asked = steps.send(reply)
+                    queues[service][i] = case, asked
                 except StopIteration as done:
                     del running[i]
+                    room += len(case.original.words)
                     yield i, done.value
             replies = {}
-            for kind, answer in answers.items():
-                if asked := {i: pair for i, pair in requests.items() if type(pair[1]) is kind}:
-                    replies.update(zip(asked, answer(list(asked.values())), strict=True))
+            while room > 0 and (following := next(waiting, None)):
+                i, case = following
+                running[i], replies[i] = (case, self._work(case)), None
+                room -= len(case.original.words)
+            if not running:
+                return
+            if not replies:
+                service = max(queues, key=lambda service: len(queues[service]))
+                queue = queues.pop(service)
+                replies = dict(zip(queue, service(self, list(queue.values())), strict=True))
 
     def _open(self, example: Example) -> _Case:
         check_probed(example)
@@ -143,6 +156,23 @@ class Engine:
             similarity=case.similarity(last.sentence) if self.settings.similarity else None,
         )
 
+    def _work(self, case: _Case) -> Queuing[Attempt]:
+        steps, reply = self._attempt(case), None
+        while True:
+            try:
+                request = steps.send(reply)
+                while not self._charge(case, request):
+                    request = steps.throw(OverBudget())
+            except StopIteration as done:
+                return done.value
+            if isinstance(request, Score):
+                reply = yield from self._score(case, request)
+            elif isinstance(request, Similar):
+                reply = not self.settings.similarity or (yield Engine._near, request)
+            else:
+                service = Engine._preview if isinstance(request, Preview) else Engine._estimate
+                reply = yield service, request
+
     def _charge(self, case: _Case, request: Score | Estimate | Similar) -> bool:
         cost = len(case.unseen(request.sentences)) if isinstance(request, Score) else 0
         cost += isinstance(request, Estimate)
@@ -151,36 +181,41 @@ class Engine:
         case.queries += cost
         return True
 
-    def _score(self, asked: list[tuple[_Case, Any]]) -> list[list[Answer]]:
-        low, high = DOUBTFUL
-        wanted = [
-            (case, sentence, request.rough and self.settings.screening and self.victim.screens)
-            for case, request in asked
-            for sentence in dict.fromkeys(request.sentences)
-            if sentence not in case.exact
-        ]
-        if new := [(case, s) for case, s, rough in wanted if rough and s not in case.rough]:
-            for (case, s), row in zip(new, self.victim.screen([s for _, s in new]), strict=True):
-                case.rough[s] = case.goal.judge(s, row)
-        if new := [(c, s) for c, s, rough in wanted if not rough or low < c.rough[s].margin < high]:
-            rows = self.victim.probabilities([s for _, s in new])
-            for (case, s), row in zip(new, rows, strict=True):
-                case.exact[s] = case.goal.judge(s, row)
-        return [
-            [case.exact.get(s) or case.rough[s] for s in request.sentences]
-            for case, request in asked
-        ]
+    @property
+    def _screens(self) -> bool:
+        return self.settings.screening and self.victim.screens
 
-    def _guess(self, how: Callable[..., Any], asked: list[tuple[_Case, Any]]) -> list[Any]:
+    def _score(self, case: _Case, request: Score) -> Queuing[list[Answer]]:
+        wanted = [s for s in dict.fromkeys(request.sentences) if s not in case.exact]
+        if request.rough and self._screens:
+            if new := [s for s in wanted if s not in case.rough]:
+                case.rough.update(zip(new, (yield Engine._rough, new), strict=True))
+            low, high = DOUBTFUL
+            wanted = [s for s in wanted if low < case.rough[s].margin < high]
+        if wanted:
+            case.exact.update(zip(wanted, (yield Engine._exact, wanted), strict=True))
+        return [case.exact.get(s) or case.rough[s] for s in request.sentences]
+
+    def _rough(self, queue: Queue) -> list[list[Answer]]:
+        return _judged(self.victim.screen, queue)
+
+    def _exact(self, queue: Queue) -> list[list[Answer]]:
+        return _judged(self.victim.probabilities, queue)
+
+    def _estimate(self, queue: Queue) -> list[Any]:
+        return self._guess(estimate, queue)
+
+    def _preview(self, queue: Queue) -> list[Any]:
+        return self._guess(partial(preview, rough=self._screens), queue)
+
+    def _guess(self, how: Callable[..., Any], queue: Queue) -> list[Any]:
         model = white_box(self.victim, f"The attack {self.name}")
-        return how(model, [request for _, request in asked], [case.goal for case, _ in asked])
+        return how(model, [request for _, request in queue], [case.goal for case, _ in queue])
 
-    def _near(self, asked: list[tuple[_Case, Any]]) -> list[bool]:
-        if not self.settings.similarity:
-            return [True] * len(asked)
+    def _near(self, queue: Queue) -> list[bool]:
         new = [
             (case, sentence)
-            for case, request in asked
+            for case, request in queue
             for sentence in (case.original, request.sentence)
             if request.sentence != case.original and sentence not in case.vectors
         ]
@@ -188,4 +223,9 @@ class Engine:
         for (case, sentence), vector in zip(new, vectors, strict=True):
             case.vectors[sentence] = vector
         least = self.settings.similarity
-        return [case.similarity(request.sentence) >= least for case, request in asked]
+        return [case.similarity(request.sentence) >= least for case, request in queue]
+
+
+def _judged(ask: Callable[[list[Example]], np.ndarray], queue: Queue) -> list[list[Answer]]:
+    rows = iter(ask([sentence for _, sentences in queue for sentence in sentences]))
+    return [[case.goal.judge(s, next(rows)) for s in sentences] for case, sentences in queue]

@@ -1,7 +1,7 @@
 """First-order estimates of what word swaps would do."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from itertools import accumulate
 
 import numpy as np
@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from relprobe.attacks.problem import Estimate, Goal, Swap
-from relprobe.models.encoding import Pieces
+from relprobe.attacks.problem import Estimate, Goal
+from relprobe.models.batch import Batch
 from relprobe.models.model import Model
 
 
@@ -23,23 +23,39 @@ def log_odds(goals: Sequence[Goal], logits: Tensor, rows: list[int]) -> Tensor:
 
 
 def estimate(model: Model, asked: Sequence[Estimate], goals: Sequence[Goal]) -> list[np.ndarray]:
-    """For each request, the gain in its goal's log odds that each swap promises."""
-    sentences = [model.encode(request.sentence) for request in asked]
-    gains = {
-        i: swap_gains(model, sentences[i], gradient, asked[i].swaps)
-        for i, _, gradient in model.gradients(sentences, partial(log_odds, goals))
-    }
+    """For each request, the gain in its goal's log odds that each swap promises.
+
+    This is HotFlip's score: move each of the old word's pieces to the new word's mean vector.
+    """
+    network, sentences = model.network, [model.encode(request.sentence) for request in asked]
+    table = network.encoder.get_input_embeddings().weight
+
+    @torch.enable_grad()
+    def work(rows: list[int], batch: Batch) -> list[np.ndarray]:
+        vectors = network.embed(batch.ids).requires_grad_()
+        total = log_odds(goals, network(vectors, batch), rows).sum()
+        [gradient] = torch.autograd.grad(total, vectors)
+        swaps = [(i, position, word) for i in rows for position, word in asked[i].swaps]
+        owned = defaultdict(list)  # the places in the batch of each word's pieces
+        for place, word in enumerate((i, word) for i in rows for word in sentences[i].words):
+            owned[word].append(place)
+        old = _bags(batch, [owned[i, position] for i, position, _ in swaps])
+        new = _bags(batch, [model.encode.split(word) for _, _, word in swaps])
+        now = (gradient * vectors.detach()).sum(1, keepdim=True)  # [T, 1]
+        moved = (old(gradient, "sum") * new(table, "mean")).sum(1)  # [swaps]
+        return by_request(moved - old(now, "sum")[:, 0], [asked[i] for i in rows])
+
+    gains = dict(model.each(sentences, work))
     return [gains[i] for i in range(len(asked))]
 
 
-def swap_gains(model: Model, pieces: Pieces, gradient: Tensor, swaps: Sequence[Swap]) -> np.ndarray:
-    """HotFlip's score: move each of the old word's pieces to the new word's mean vector."""
-    device, table = gradient.device, model.network.encoder.get_input_embeddings().weight
-    new = [model.encode.split(word) for _, word in swaps]
-    ids = torch.tensor([piece for word in new for piece in word], dtype=torch.long, device=device)
-    starts = torch.tensor([0, *accumulate(map(len, new))][:-1], dtype=torch.long, device=device)
-    wanted = F.embedding_bag(ids, table, starts, mode="mean")  # [swaps, hidden]
-    positions = torch.tensor([position for position, _ in swaps], device=device)
-    owned = (positions[:, None] == torch.tensor(pieces.words, device=device)).float()
-    now = (gradient * model.vectors(pieces.ids)).sum(1)  # [pieces]
-    return (((owned @ gradient) * wanted).sum(1) - owned @ now).cpu().numpy()
+def by_request(gains: Tensor, asked: Sequence[Estimate]) -> list[np.ndarray]:
+    """The gains of several requests' swaps, laid end to end, as an array for each request."""
+    return [part.numpy() for part in gains.cpu().split([len(one.swaps) for one in asked])]
+
+
+def _bags(batch: Batch, bags: list[list[int]]) -> Callable[[Tensor, str], Tensor]:
+    """A function that gives the sum or the mean of a table's rows in each bag."""
+    rows = batch.tensor([row for bag in bags for row in bag]).long()
+    starts = batch.tensor([0, *accumulate(map(len, bags))][:-1]).long()
+    return lambda table, mode: F.embedding_bag(rows, table, starts, mode=mode)

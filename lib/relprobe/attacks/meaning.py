@@ -30,7 +30,7 @@ class SentenceEncoder:
             batch = Batch.of([sentences[i] for i in rows], device)
             vectors = self.encoder.get_input_embeddings()(batch.ids)
             states = last_states(self.encoder, vectors, batch, None)
-            pooled.index_add_(0, torch.tensor(rows, device=device)[batch.owner], states)
+            pooled.index_add_(0, batch.tensor(rows)[batch.owner], states)
         return F.normalize(pooled).cpu().numpy()
 
 
@@ -52,6 +52,7 @@ def perplexity(examples: Sequence[Example], name: str) -> np.ndarray:
     for rows in by_length([len(pieces.ids) for pieces in sentences], model.device):
         batch = Batch.of([sentences[i] for i in rows], model.device)
         logits = model(**batch.pad(model.get_input_embeddings()(batch.ids))).logits
-        for row, scores, ids in zip(rows, logits, batch.ids.split(batch.lengths), strict=True):
-            result[row] = F.cross_entropy(scores[: len(ids) - 1], ids[1:]).exp().item()
+        pairs = zip(logits, batch.ids.split(batch.lengths), strict=True)
+        losses = [F.cross_entropy(scores[: len(ids) - 1], ids[1:]) for scores, ids in pairs]
+        result[rows] = torch.stack(losses).exp().tolist()
     return result

@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from relprobe.attacks.gradients import log_odds
+from relprobe.attacks.gradients import by_request, log_odds
 from relprobe.attacks.problem import Estimate, Goal, Swap
 from relprobe.models.batch import Batch
 from relprobe.models.encoding import Pieces
@@ -32,17 +32,17 @@ GROUP = 128
 class _Trial:
     """S swaps, of N pieces in all, for sentence number `row` of a batch, which has L pieces."""
 
-    def __init__(self, model: Model, row: int, pieces: Pieces, swaps: Sequence[Swap]) -> None:
+    def __init__(
+        self, model: Model, batch: Batch, row: int, pieces: Pieces, swaps: Sequence[Swap]
+    ) -> None:
         starts = {word: i for i, word in reversed(list(enumerate(pieces.words)))}
         new = [
             (piece, min(starts.get(position, 0) + offset, len(pieces.ids) - 1), k)
             for k, (position, word) in enumerate(swaps)
             for offset, piece in enumerate(model.encode.split(word))
         ]
-        table = torch.tensor(new, dtype=torch.long, device=model.network.device).view(-1, 3)
-        self.ids, self.positions, swap = table.T  # [N]
-        words = table.new_tensor(pieces.words)
-        removed = words[:, None] == table.new_tensor([position for position, _ in swaps])
+        self.ids, self.positions, swap = batch.tensor(new).long().view(-1, 3).T  # [N]
+        removed = batch.tensor(pieces.words)[:, None] == batch.tensor([i for i, _ in swaps])
         self.sees = torch.cat([~removed.T[swap], swap[:, None] == swap], 1)  # [N, L + N]
         self.row, self.removed = row, removed.float()  # [L, S]
         self.added = F.one_hot(swap, len(swaps)).float()  # [N, S]
@@ -64,7 +64,7 @@ class _Trial:
         if change.shape[1] == len(self.removed):  # the old word's own outputs go with it
             change *= 1 - self.removed
         by_head = change.sum(1)
-        self.gains += (by_head + OPTIMISM * by_head.abs()).sum(0) * self.present
+        self.gains = self.gains + (by_head + OPTIMISM * by_head.abs()).sum(0) * self.present
 
     def attend(self, old: Attention, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
         keys, values = torch.cat([old.keys, keys], 1), torch.cat([old.values, values], 1)
@@ -72,9 +72,14 @@ class _Trial:
         return mixed[0].transpose(0, 1).flatten(1)
 
 
-def preview(model: Model, asked: Sequence[Estimate], goals: Sequence[Goal]) -> list[Any]:
-    """Each request's gains in log odds; None for each unless this is a BERT or RoBERTa of ours."""
-    network = model.network
+def preview(
+    model: Model, asked: Sequence[Estimate], goals: Sequence[Goal], *, rough: bool = False
+) -> list[Any]:
+    """Each request's gains in log odds; None for each unless this is a BERT or RoBERTa of ours.
+
+    `rough` works in 8 bits.
+    """
+    network = model._int8 if rough else model.network
     if (
         not isinstance(network, RelationNetwork)
         or network.encoder.config.model_type not in BERT_LIKE
@@ -89,13 +94,12 @@ def preview(model: Model, asked: Sequence[Estimate], goals: Sequence[Goal]) -> l
             total = log_odds(goals, logits, rows).sum()
             slopes = torch.autograd.grad(total, [layer.mixed for layer in trace])
         trials = [
-            _Trial(model, row, sentences[i], asked[i].swaps[start : start + GROUP])
+            _Trial(model, batch, row, sentences[i], asked[i].swaps[start : start + GROUP])
             for row, i in enumerate(rows)
             for start in range(0, len(asked[i].swaps), GROUP)
         ]
         _propagate(network, trials, trace, slopes, batch.lengths)
-        parts = ([t.gains for t in trials if t.row == row] for row in range(len(rows)))
-        return [torch.cat(part).cpu().numpy() for part in parts]
+        return by_request(torch.cat([trial.gains for trial in trials]), [asked[i] for i in rows])
 
     gains = dict(model.each(sentences, work))
     return [gains[i] for i in range(len(asked))]

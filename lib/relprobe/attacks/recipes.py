@@ -1,9 +1,7 @@
 """Recipes join a search to a source of substitutes; `attack` runs one."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
-
-from tqdm import tqdm
+from dataclasses import dataclass
 
 from relprobe.attacks.attempt import Attempt
 from relprobe.attacks.bridge import OpenAttackSearch
@@ -102,12 +100,8 @@ def attack(
     settings: Attack | None = None,
 ) -> list[Attempt]:
     """An attempt per sentence, in order. A sentence with no label takes the model's prediction."""
-    examples = list(examples)
-    guesses = iter(victim.classify([example for example in examples if not example.label]))
-    examples = [e if e.label else replace(e, label=next(guesses)) for e in examples]
     engine = engine_for(victim, recipe, settings or Attack())
-    done = dict(tqdm(engine.run(examples), engine.name, len(examples), delay=2))
-    attempts = [done[i] for i in range(len(examples))]
+    attempts = engine.run(victim.labelled(list(examples)), progress=True)
     check_candidates(attempts)
     return attempts
 

@@ -1,7 +1,7 @@
 """Sources of substitutes. Each gives, for each slot, lower-case words with the best first."""
 
 import json
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
@@ -61,8 +61,8 @@ def _synonyms(word: str, tag: str) -> list[str]:
 class NeighbourList:
     """The eight nearest counter-fitted neighbours, as listed by Jia et al. (2019)."""
 
-    def __init__(self) -> None:
-        self.table: dict[str, list[str]] = json.loads(fetch(NEIGHBOURS).read_bytes())
+    def __init__(self, path: Path) -> None:
+        self.table: dict[str, list[str]] = json.loads(path.read_bytes())
 
     def __call__(self, example: Example, places: Sequence[Slot]) -> Iterable[Sequence[str]]:
         return (self.table.get(slot.word, []) for slot in places)
@@ -128,10 +128,9 @@ class MaskedModel:
             logits = self.model(**batch.pad(vectors)).logits[
                 batch.owner[hole], batch.positions[hole]
             ]
-            for k, ids in zip(
-                batch.owner[hole].tolist(), logits.topk(OFFERED).indices, strict=True
-            ):
-                found[rows[k]] = self._whole_words(ids.tolist())
+            best = logits.topk(OFFERED).indices.tolist()
+            for k, ids in zip(batch.owner[hole].tolist(), best, strict=True):
+                found[rows[k]] = self._whole_words(ids)
         return found
 
     def _whole_words(self, ids: list[int]) -> list[str]:
@@ -141,14 +140,26 @@ class MaskedModel:
 
 
 def source_named(name: str) -> Substitutes:
+    """The last few sources are kept, for as long as their files stay the same."""
     if name == "wordnet":
         return wordnet
     if name == "counter-fitted":
-        return NeighbourList()
+        return _opened(NeighbourList, fetch(NEIGHBOURS))
     if name.startswith("mlm:"):
-        return MaskedModel(name.removeprefix("mlm:"))
+        return _opened(MaskedModel, name.removeprefix("mlm:"))
     if Path(name).is_file():
-        return Vectors(Path(name))
+        return _opened(Vectors, Path(name))
     raise RelprobeError(
         f"Unknown substitutes {name!r}: give wordnet, counter-fitted, mlm:MODEL or a vector file."
     )
+
+
+def _opened(kind: Callable[..., Substitutes], place: str | Path) -> Substitutes:
+    path = Path(place)
+    found = (file.stat() for file in sorted([path, *path.glob("*")]) if file.is_file())
+    return _kept(kind, place, tuple((s.st_ino, s.st_size, s.st_mtime_ns) for s in found))
+
+
+@lru_cache(maxsize=3)
+def _kept(kind: Callable[..., Substitutes], place: str | Path, version: Hashable) -> Substitutes:
+    return kind(place)

@@ -2,6 +2,8 @@
 
 import copy
 import platform
+from functools import cached_property
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -9,25 +11,22 @@ from torch import Tensor, nn
 from relprobe.models.networks import Network
 
 
-class Int8Linear(nn.Module):
-    """A linear layer in 8 bits.
+class _Product:
+    """`x @ weight.T` in 8 bits.
 
     Each input row has its own scale. torch's dynamic quantisation has one for the whole batch,
     which would make a sentence's answer depend on its neighbours.
     """
 
-    def __init__(self, linear: nn.Linear) -> None:
-        super().__init__()
-        weight = linear.weight.detach()
+    def __init__(self, weight: Tensor) -> None:
         # Weights take 7 bits: without VNNI, sums of two full 8-bit products saturate.
         self.scale = weight.abs().amax(1).clamp_min(1e-12) / 63
-        rounded = (weight / self.scale[:, None]).round().to(torch.int8)
+        rounded = (weight / self.scale[:, None]).round().to(torch.int8).contiguous()
         self.packed = torch.ops.onednn.qlinear_prepack(nn.functional.pad(rounded, (0, 8)), None)
         self.zeros = torch.zeros(len(weight), dtype=torch.long)
-        self.bias = torch.zeros(len(weight)) if linear.bias is None else linear.bias.detach()
         self.total = rounded.sum(1) * self.scale
 
-    def forward(self, x: Tensor) -> Tensor:
+    def __call__(self, x: Tensor) -> Tensor:
         # Each row becomes its bytes, then its step and its least value as two floats.
         rounded = torch.ops.quantized.embedding_bag_byte_prepack(x.flatten(0, -2).contiguous())
         step, low = rounded[:, -8:].contiguous().view(torch.float32).split(1, 1)
@@ -35,7 +34,35 @@ class Int8Linear(nn.Module):
             *(rounded, 1.0, 0, self.packed, self.scale, self.zeros, None),
             *(1.0, 0, torch.float32, "none", [], ""),
         )
-        return y.mul_(step).addcmul_(low, self.total).add_(self.bias).view(*x.shape[:-1], -1)
+        return y.mul_(step).addcmul_(low, self.total).view(*x.shape[:-1], -1).detach()
+
+
+class Int8Linear(nn.Module):
+    """A linear layer in 8 bits, as is the gradient of its input."""
+
+    def __init__(self, linear: nn.Linear) -> None:
+        super().__init__()
+        self.weight = linear.weight.detach()
+        self.bias = torch.zeros(len(self.weight)) if linear.bias is None else linear.bias.detach()
+        self.product = _Product(self.weight)
+
+    @cached_property
+    def transposed(self) -> _Product:
+        return _Product(self.weight.T)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return _Differentiable.apply(x, self)
+
+
+class _Differentiable(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, x: Tensor, layer: Int8Linear) -> Tensor:
+        context.layer = layer
+        return layer.product(x).add_(layer.bias)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        return context.layer.transposed(gradient), None
 
 
 def int8_is_quicker(device: torch.device) -> bool:

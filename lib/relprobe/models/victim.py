@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -49,6 +49,11 @@ class Victim(ABC):
 
     def classify(self, examples: Sequence[Example]) -> list[str]:
         return [self.labels[i] for i in self.probabilities(examples).argmax(1)]
+
+    def labelled(self, examples: Sequence[Example]) -> list[Example]:
+        """The sentences, with the model's prediction wherever one has no label."""
+        guesses = iter(self.classify([example for example in examples if not example.label]))
+        return [e if e.label else replace(e, label=next(guesses)) for e in examples]
 
     def predict(self, example: Example) -> Prediction:
         [row] = self.probabilities([example])
