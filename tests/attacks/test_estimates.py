@@ -91,6 +91,12 @@ def test_preview_follows_the_true_gains(victim, sample, request):
     assert ours > max(0.75, straight)
 
 
+def test_a_rough_preview_follows_the_exact_one(model, sample):
+    asked, goals = requests(model, sample.test[:20])
+    exact, rough = (np.concatenate(preview(model, asked, goals, rough=r)) for r in (False, True))
+    assert 0 < np.linalg.norm(rough - exact) < 0.15 * np.linalg.norm(exact)
+
+
 def test_preview_depends_on_neither_its_groups_nor_its_batch(model, sample, monkeypatch):
     asked, goals = requests(model, sample.test[:8])
     alone = [preview(model, [one], [goal])[0] for one, goal in zip(asked, goals, strict=True)]

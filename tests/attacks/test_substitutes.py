@@ -107,3 +107,11 @@ def test_a_masked_model_offers_the_whole_words_that_transformers_ranks_first(tin
         words = tokenizer.convert_ids_to_tokens(best.tolist())
         expected = [w for w in words if w.isalpha() and w not in english.STOP_WORDS]
         assert [word for word in found if word.isalpha()] == expected != []
+
+
+def test_a_source_is_read_again_only_when_its_file_changes(tmp_path):
+    (path := tmp_path / "vectors.txt").write_text("big 1 0\nlarge 1 0.1\n")
+    first = source_named(str(path))
+    assert source_named(str(path)) is first and first.nearest("big") == ["big", "large"]
+    path.write_text("big 1 0\nvast 1 0.1\n")
+    assert source_named(str(path)).nearest("big") == ["big", "vast"]

@@ -157,7 +157,8 @@ class Engine:
         )
 
     def _work(self, case: _Case) -> Queuing[Attempt]:
-        steps, reply = self._attempt(case), None
+        steps = self._attempt(case)
+        reply: Any = None
         while True:
             try:
                 request = steps.send(reply)

@@ -79,7 +79,7 @@ def preview(
 
     `rough` works in 8 bits.
     """
-    network = model._int8 if rough else model.network
+    network = model.int8 if rough else model.network
     if (
         not isinstance(network, RelationNetwork)
         or network.encoder.config.model_type not in BERT_LIKE

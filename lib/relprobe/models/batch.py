@@ -1,5 +1,7 @@
 """Sentences laid end to end, with no padding."""
 
+import math
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -71,9 +73,21 @@ class Batch:
         return {"inputs_embeds": self.padded(vectors), "attention_mask": self.grid[1].long()}
 
 
-def by_length(lengths: Sequence[int], device: torch.device) -> Iterator[list[int]]:
-    """Indices in length-sorted groups. On a CPU a group's activations stay in the cache."""
+def by_length(lengths: Sequence[int], device: torch.device, workers: int = 1) -> list[list[int]]:
+    """Indices in length-sorted groups. On a CPU a group's activations stay in the cache.
+
+    Where one group is not enough, they are made equally large, and as many for each worker.
+    """
     capacity = 640 if device.type == "cpu" else 8192
+    groups = list(_filled(lengths, capacity))
+    if workers == 1 or len(groups) < 2:
+        return groups
+    count = workers * math.ceil(len(groups) / workers)
+    least = bisect_left(range(capacity), True, key=lambda c: len([*_filled(lengths, c)]) <= count)
+    return list(_filled(lengths, least))
+
+
+def _filled(lengths: Sequence[int], capacity: int) -> Iterator[list[int]]:
     group: list[int] = []
     for i in sorted(range(len(lengths)), key=lengths.__getitem__):
         if group and (len(group) + 1) * lengths[i] > capacity:

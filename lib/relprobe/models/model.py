@@ -16,7 +16,7 @@ from relprobe.models.encoding import Encoding, Pieces
 from relprobe.models.int8 import int8_copy, int8_is_quicker
 from relprobe.models.networks import Network, RelationNetwork
 from relprobe.models.pretrained import best_device, piece_limit
-from relprobe.models.threads import side_by_side
+from relprobe.models.threads import side_by_side, workers_on
 from relprobe.models.victim import Victim
 
 R = TypeVar("R")
@@ -46,7 +46,7 @@ class Model(Victim):
             batch = Batch.of([sentences[i] for i in rows], device)
             return list(zip(rows, work(rows, batch), strict=True))
 
-        groups = list(by_length([len(sentence.ids) for sentence in sentences], device))
+        groups = by_length([len(s.ids) for s in sentences], device, workers_on(device))
         return chain.from_iterable(side_by_side(run, groups, device))
 
     def logits(self, examples: Sequence[Example]) -> Tensor:
@@ -57,7 +57,7 @@ class Model(Victim):
         return self.logits(examples).double().softmax(1).numpy()
 
     def screen(self, examples: Sequence[Example]) -> np.ndarray:
-        return self._run(self._int8, examples).double().softmax(1).numpy()
+        return self._run(self.int8, examples).double().softmax(1).numpy()
 
     def visible(self, example: Example) -> set[int]:
         return set(self.encode(example).words)
@@ -98,7 +98,7 @@ class Model(Victim):
         return self.network.embed(torch.tensor(ids, dtype=torch.long, device=self.network.device))
 
     @cached_property
-    def _int8(self) -> Network:
+    def int8(self) -> Network:
         return int8_copy(self.network)
 
 

@@ -15,11 +15,14 @@ MOST = 4
 """Batches in the works at once. It bounds memory."""
 
 
+def workers_on(device: torch.device) -> int:
+    return min(torch.get_num_threads(), MOST) if device.type == "cpu" else 1
+
+
 def side_by_side(work: Callable[[T], R], items: Sequence[T], device: torch.device) -> Iterator[R]:
     """`map(work, items)`. torch's gradient mode is per thread, so `work` must set its own."""
-    cores = torch.get_num_threads()
-    workers = min(cores, MOST)
-    if device.type != "cpu" or workers < 2 or len(items) < workers:
+    cores, workers = torch.get_num_threads(), workers_on(device)
+    if workers < 2 or len(items) < workers:
         yield from map(work, items)
         return
     pool = _pool(workers, cores)

@@ -20,7 +20,7 @@ from relprobe.models.victim import Victim
 from relprobe.runs.cache import cached
 from relprobe.runs.subjects import Handle, Subject, by_content
 
-VERSIONS = {"predictions": 1, "attack": 1, "salience": 1, "cues": 2, "fluency": 1, "failures": 1}
+VERSIONS = {"predictions": 1, "attack": 2, "salience": 1, "cues": 2, "fluency": 1, "failures": 1}
 """Raise one when a change to the code changes what that stage gives."""
 Records = list[dict[str, Any]]
 
