@@ -62,6 +62,19 @@ def _score(arguments: argparse.Namespace) -> None:
     print(json.dumps(total(papers.values()).f1(), indent=2))
 
 
+def _extract(arguments: argparse.Namespace) -> None:
+    from relprobe.manuscripts.extracting import check_outputs, extract
+
+    check_outputs(arguments.outputs, arguments.paper, arguments.run)
+    report = extract(arguments.paper, arguments.run)
+    if not report.findings:
+        print(f"relprobe: {arguments.paper}: the system found no triples", file=sys.stderr)
+    for path in arguments.outputs:
+        report.save(path)
+    if not arguments.outputs:
+        sys.stdout.buffer.write(report.to_json().encode("utf-8"))
+
+
 def _change(text: str) -> tuple[str, str]:
     key, equals, value = text.partition("=")
     if not (key.strip() and equals):
@@ -113,5 +126,21 @@ def _parser() -> argparse.ArgumentParser:
         "--only-predicted",
         action="store_true",
         help="leave out the gold papers that have no prediction, instead of counting them as empty",
+    )
+
+    about = "extract a paper's contribution graph and print its triples as JSON"
+    extract = commands.add_parser("extract", help=about, description=about)
+    extract.set_defaults(command=_extract)
+    extract.add_argument("paper", metavar="PAPER", help="a PDF, plain text or Markdown file")
+    extract.add_argument(
+        "--run", metavar="DIR", required=True, help="the folder of a run that included chapter 7"
+    )
+    extract.add_argument(
+        "--out",
+        dest="outputs",
+        metavar="FILE",
+        action="append",
+        default=[],
+        help="write a .json, .ttl (Turtle), .svg or .png file instead of printing; may be repeated",
     )
     return parser

@@ -8,6 +8,11 @@ MAX_SENTENCES = 2_000_000
 MAX_SENTENCE_CHARACTERS = 100_000
 MAX_PROBED_WORDS = 2_000
 """For attacks and occlusion, which copy the sentence once for each word that they try."""
+MAX_PAPER_BYTES = 100_000_000
+MAX_PAPER_PAGES = 200
+MAX_PAPER_CHARACTERS = 1_000_000
+MAX_PAPER_SENTENCES = 5_000
+MAX_PAPER_SENTENCE_CHARACTERS = 20_000
 
 
 def check_length(text: str) -> None:
@@ -23,3 +28,8 @@ def check_probed(example: Example) -> None:
             f"The sentence that starts {example.text[:60]!r} has {len(example.words):,} words. "
             f"Attacks and occlusion take at most {MAX_PROBED_WORDS:,}."
         )
+
+
+def check_paper(characters: int) -> None:
+    if characters > MAX_PAPER_CHARACTERS:
+        raise RelprobeError(f"the text is past the limit of {MAX_PAPER_CHARACTERS:,} characters")

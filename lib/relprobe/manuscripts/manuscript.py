@@ -1,0 +1,126 @@
+"""From headings and paragraphs to a paper that looks like one of the corpus's."""
+
+import re
+from collections.abc import Iterator
+from itertools import takewhile
+from typing import NamedTuple
+
+from relprobe.contributions import Paper
+from relprobe.data import limits
+from relprobe.errors import RelprobeError
+from relprobe.manuscripts.blocks import CAPTION, ITEM, Block, closed, unnumbered
+from relprobe.manuscripts.joining import resumed, unwrapped, vocabulary
+from relprobe.manuscripts.tokens import Token, line, split_sentences, tokenise
+
+_ABSTRACT = re.compile(r"(?:Abstract|ABSTRACT|abstract$)(?:\s*[.:—–]\s*|\s*-\s+|$|\s+(?=[A-Z]))")
+_REFERENCES = re.compile(r"(?:references?|bibliography|literature cited|works cited):?", re.I)
+_THANKS = re.compile(r"acknowledge?ments?:?", re.I)
+_TITLE_WORDS = 30
+_FRONT_WORDS = 600  # that authors, addresses and notices may take before the abstract
+
+
+class Sentence(NamedTuple):
+    section: str
+    text: str
+    """As the paper has it, on one line."""
+
+
+class Manuscript(NamedTuple):
+    """`paper` is what a system reads. `sentences` and `tokens` have an item for each line of it."""
+
+    title: str
+    paper: Paper
+    sentences: tuple[Sentence, ...]
+    tokens: tuple[list[Token], ...]
+
+
+def manuscript(blocks: list[Block]) -> Manuscript:
+    blocks = [b._replace(lines=kept) for b in blocks if (kept := list(filter(str.strip, b.lines)))]
+    words = vocabulary(blocks)
+    title, blocks = _front(blocks)
+    name = unwrapped(title, words) if title else ""
+    lines = [Sentence("title", "title"), Sentence("title", name)] if name else []
+    headings, section = [1] if name else [], ""
+    for block in resumed(_body(blocks)):
+        text = unwrapped(block.lines, words)
+        if block.heading:
+            section = text
+            lines.append(Sentence(section, unnumbered(text)))
+            headings.append(len(lines))
+        else:
+            lines += [Sentence(section, sentence) for sentence in _sentences(text)]
+    if len(lines) == len(headings) + bool(name):
+        raise RelprobeError("no sentences were found in it")
+    if len(lines) > limits.MAX_PAPER_SENTENCES:
+        raise RelprobeError(
+            f"the paper has {len(lines):,} sentences; the limit is {limits.MAX_PAPER_SENTENCES:,}"
+        )
+    tokens = tuple(tokenise(sentence.text) for sentence in lines)
+    paper = Paper("paper", 0, tuple(map(line, tokens)), tuple(headings))
+    return Manuscript(name, paper, tuple(lines), tokens)
+
+
+def _front(blocks: list[Block]) -> tuple[list[str], list[Block]]:
+    """The title's lines, and the blocks from the abstract on, which leaves the authors out."""
+    if blocks and blocks[0].text.casefold() in ("title", "title:"):
+        blocks = blocks[1:]
+    title: list[str] = []
+    if blocks and _is_title(blocks[0]):
+        (first, *rest), blocks = blocks[0].lines, blocks[1:]
+        rest = list(
+            takewhile(lambda line: "@" not in line and line.count(",") < 2, rest)
+        )  # authors
+        title = [re.sub(r"(?i)^title: +(?=\S)", "", first), *rest]
+    skipped = 0
+    for number, block in enumerate(blocks):
+        if found := _ABSTRACT.match(block.lines[0]):
+            rest = list(filter(None, [block.lines[0][found.end() :], *block.lines[1:]]))
+            opening = [
+                Block(["abstract"], heading=True),
+                *([Block(rest, small=block.small)] if rest else []),
+            ]
+            return title, opening + blocks[number + 1 :]
+        if (skipped := skipped + len(block.text.split())) > _FRONT_WORDS:
+            break
+    unnamed = title and blocks and not blocks[0].heading
+    return title, [Block(["abstract"], heading=True), *blocks] if unnamed else blocks
+
+
+def _is_title(block: Block) -> bool:
+    text = block.text
+    named = _ABSTRACT.match(text) or unnumbered(text).casefold() == "introduction"
+    return not named and len(text.split()) <= _TITLE_WORDS and not text.endswith(".")
+
+
+def _body(blocks: list[Block]) -> Iterator[Block]:
+    """What the corpus has: no captions, thanks or references, and nothing after the references."""
+    names = [unnumbered(block.text) for block in blocks]
+    end = max((i for i, name in enumerate(names) if _REFERENCES.fullmatch(name)), default=None)
+    thanks = False
+    for block, name in zip(blocks[:end], names, strict=False):
+        if block.heading:
+            thanks = bool(_THANKS.fullmatch(name))
+        if not thanks and not CAPTION.match(block.text) and (block.heading or _has_words(block)):
+            yield block
+
+
+def _has_words(block: Block) -> bool:
+    """Unlike a table's row or a displayed formula."""
+    words = block.text.split()
+    plain = sum(bool(re.search(r"[^\W\d_]{2}", word)) for word in words)
+    if block.text.startswith("$$") or not plain:
+        return False
+    return 2 * plain >= len(words) or closed(block.text)
+
+
+def _sentences(paragraph: str) -> Iterator[str]:
+    for sentence in split_sentences(paragraph):
+        if mark := ITEM.match(sentence):
+            sentence = sentence[mark.end() :]
+        if len(sentence) > limits.MAX_PAPER_SENTENCE_CHARACTERS:
+            raise RelprobeError(
+                f"the sentence that starts {sentence[:60]!r} has {len(sentence):,} characters; "
+                f"the limit is {limits.MAX_PAPER_SENTENCE_CHARACTERS:,}"
+            )
+        if any(map(str.isalpha, line(tokenise(sentence)))):
+            yield sentence
