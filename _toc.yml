@@ -15,6 +15,7 @@ parts:
       - file: book/own-data
       - file: book/own-model
       - file: book/running
+      - file: book/extract
       - file: book/scoring
   - caption: Reference
     chapters:

@@ -53,4 +53,5 @@ def test_text_stays_text():
 
 
 def test_no_findings_leave_the_root():
-    assert b">Contribution<" in picture([], "svg")
+    svg = picture([], "svg")
+    assert b">Contribution<" in svg and b"undefined" not in svg

@@ -95,6 +95,10 @@ def test_an_abstract_alone_needs_no_title(saved):
     assert (found.title, found.paper.sentences) == ("", ("We study parsing .", "It is hard ."))
 
 
+def test_a_title_may_end_with_a_full_stop(saved):
+    assert read_paper(saved("Go Deeper.\n\nAbstract: We do.")).title == "Go Deeper."
+
+
 def test_a_pdf_in_columns_reads_as_its_text_does(saved, as_text, as_pdf):
     assert read_paper(saved(as_pdf(), "paper.pdf")) == read_paper(saved(as_text()))
 
@@ -120,6 +124,18 @@ def scan(canvas):
 
     canvas.drawInlineImage(Image.new("L", (50, 50)), 0, 0, 600, 800)
     canvas.drawString(20, 20, "Scanned by a library")
+
+
+def test_a_scanned_page_among_others_is_named(saved):
+    def draw(canvas):
+        for line in range(9):
+            canvas.drawString(20, 700 - 14 * line, "This line of the first page is text.")
+        canvas.showPage()
+        canvas.rect(0, 0, 600, 800, fill=1)
+
+    notes = []
+    assert len(read_paper(saved(drawn(draw)), notes.append).sentences) == 9
+    assert notes == ["pages without text, which may be scanned or damaged, are left out: 2"]
 
 
 def word_file():

@@ -59,7 +59,7 @@ def picture(findings: Iterable[Finding], kind: str) -> bytes:
 def _node(node: Node, x: float, y: float, width: int) -> list[Row]:
     """The predicate, the dot and the lines of the text, from `x` and `y` on."""
     rows: list[Row] = []
-    tip: Row = {"unit": node.unit, "object": node.text}
+    tip: Row = dict.fromkeys(_TIP, "") | {"unit": node.unit, "object": node.text}
     bold = node.depth == 0 or (node.depth == 1 and node.text.casefold()[:4] == node.unit[:4])
     dot = x
     if finding := node.finding:

@@ -15,7 +15,9 @@ ITEM = re.compile(r"(?:[•◦▪‣*–-]|\(?(?:\d\d?|[a-h]|[iv]{1,3})\))\s+")
 """What opens an item of a list."""
 
 _END = re.compile(r"[.!?:][\"'”’)\]]{0,2}\d?$")
-_INVISIBLE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u200b-\u200f\u2060\ufeff\ufffe\uffff]")
+_INVISIBLE = re.compile(
+    r"[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u200b\u200e\u200f\u2060\ufeff\ufffe\uffff]"
+)
 _UNFINISHED = re.compile(r"(?:[,-]|\b(?:a|an|and|by|for|from|in|of|on|the|to|with))$")
 _MOST_WORDS = 12
 

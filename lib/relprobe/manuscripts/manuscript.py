@@ -65,7 +65,7 @@ def _front(blocks: list[Block]) -> tuple[list[str], list[Block]]:
     if blocks and blocks[0].text.casefold() in ("title", "title:"):
         blocks = blocks[1:]
     title: list[str] = []
-    if blocks and _is_title(blocks[0]):
+    if _opens_with_title(blocks):
         (first, *rest), blocks = blocks[0].lines, blocks[1:]
         rest = list(
             takewhile(lambda line: "@" not in line and line.count(",") < 2, rest)
@@ -86,10 +86,13 @@ def _front(blocks: list[Block]) -> tuple[list[str], list[Block]]:
     return title, [Block(["abstract"], heading=True), *blocks] if unnamed else blocks
 
 
-def _is_title(block: Block) -> bool:
-    text = block.text
-    named = _ABSTRACT.match(text) or unnumbered(text).casefold() == "introduction"
-    return not named and len(text.split()) <= _TITLE_WORDS and not text.endswith(".")
+def _opens_with_title(blocks: list[Block]) -> bool:
+    """A short first block is one, unless it is a section's name or a sentence of running text."""
+    text = blocks[0].text if blocks else ""
+    if _ABSTRACT.match(text) or unnumbered(text).casefold() == "introduction":
+        return False
+    front = any(_ABSTRACT.match(block.lines[0]) for block in blocks[:10])
+    return 0 < len(text.split()) <= _TITLE_WORDS and (front or not text.endswith("."))
 
 
 def _body(blocks: list[Block]) -> Iterator[Block]:

@@ -44,6 +44,7 @@ def text_blocks(text: str) -> list[Block]:
 def markdown_blocks(text: str) -> list[Block]:
     """Without code, tables, pictures and markup."""
     text = re.sub(r"\A---\n(?:title: *(.*)\n|.*\n){0,60}?---\n", r"# \1\n", text)
+    text = re.sub(r"(?<![\d)])<sup>[^<]{1,3}</sup>", "", text)  # footnote marks
     tokens = MarkdownIt().enable("table").disable("code").parse(text)
     return [
         Block(_inline(token.children or []).split("\n"), opening.type == "heading_open")
