@@ -43,3 +43,4 @@ sphinx:
     nb_mime_priority_overrides: [[html, application/vnd.vegalite.v5+json, 1]]
     nb_render_markdown_format: myst
     smartquotes: false
+    toc_object_entries: false

@@ -24,6 +24,8 @@ MINUTES = 15
 def environment(folder: Path) -> Path:
     """Make it, and give its site-packages. Torch is linked from outside, beyond pip's reach."""
     venv.create(folder / "venv", with_pip=True)
+    kernel = [folder / "venv/bin/pip", "install", "--quiet", "ipykernel", "nbclient"]
+    subprocess.run(kernel, check=True)
     [packages] = folder.glob("venv/lib/*/site-packages")
     torch, lent = distribution("torch"), folder / "lent"
     lent.mkdir()
@@ -37,11 +39,10 @@ def main(wanted: list[str]) -> None:
     root, late = resources.root(), []
     with tempfile.TemporaryDirectory() as temporary:
         top = Path(temporary)
-        packages, programs = environment(top), top / "venv/bin"
-        variables = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
-        variables["PATH"] = f"{programs}{os.pathsep}{variables['PATH']}"
-        kernel = [programs / "pip", "install", "--quiet", "ipykernel", "nbclient"]
-        subprocess.run(kernel, env=variables, check=True)
+        programs = top / "venv/bin"
+        os.environ.pop("PYTHONPATH", None)
+        os.environ["PATH"] = f"{programs}{os.pathsep}{os.environ['PATH']}"
+        packages = environment(top)
         for chapter in map(chapters.find, wanted) if wanted else chapters.listed():
             committed = ["git", "-C", str(root), "show", f"HEAD:{chapter.as_posix()}"]
             notebook = nbformat.reads(subprocess.check_output(committed).decode(), as_version=4)
@@ -51,9 +52,9 @@ def main(wanted: list[str]) -> None:
             nbformat.write(notebook, folder / chapter.name)
             began = time.monotonic()
             subprocess.run(
-                [programs / "jupyter-execute", "--log-level=ERROR", chapter.name],
+                [programs / "jupyter-execute", chapter.name],
                 cwd=folder,
-                env=variables | {"RELPROBE_CACHE": str(top / "caches" / chapter.stem)},
+                env=os.environ | {"RELPROBE_CACHE": str(top / "caches" / chapter.stem)},
                 check=True,
             )
             minutes = (time.monotonic() - began) / 60

@@ -11,9 +11,9 @@ from relprobe.display.prose import plain
 from relprobe.publishing import checks
 
 
-def faults(data, corpus=()):
+def faults(data, corpus=(), own=()):
     cell = new_code_cell("show()", outputs=[new_output("display_data", data)])
-    return checks.faults({"one": new_notebook(cells=[cell])}, corpus)
+    return checks.faults({"one": new_notebook(cells=[cell])}, corpus, own)
 
 
 FORMS = {
@@ -38,6 +38,12 @@ def test_the_start_of_a_long_sentence_is_found():
     words = [a + b for a in "abcdefgh" for b in "abcdefgh"]
     assert faults({"text/plain": " ".join(words[:12])}, [" ".join(words)])
     assert not faults({"text/plain": " ".join(words[:11])}, [" ".join(words)])
+
+
+def test_a_stock_phrase_that_our_own_papers_share_is_free():
+    ours, theirs = (f"The learning rate is set to {rate} and halved later." for rate in (0.1, 0.2))
+    assert faults({"text/plain": ours}, [theirs])
+    assert not faults({"text/plain": ours}, [theirs], [ours])
 
 
 def test_single_words_are_no_sentence(sample):

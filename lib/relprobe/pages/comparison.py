@@ -1,11 +1,13 @@
 """The `comparison` directive: a published table, with the run's figures beside it."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from statistics import mean
 
 from docutils.nodes import Node
 from sphinx.util.docutils import SphinxDirective
 
 from relprobe.analysis import published
+from relprobe.contributions import published as task
 from relprobe.pages.figures import NAMES, data_sets, results, shown
 
 OURS = {"Wiki80": ("wiki80_full", "wiki80"), "TACRED": ("tacred", "semeval2010")}
@@ -13,16 +15,42 @@ OURS = {"Wiki80": ("wiki80_full", "wiki80"), "TACRED": ("tacred", "semeval2010")
 HEADS = {"cls": "BERT", "entity": "MTB"}
 ATTACKS = {"hotflip": "HotFlip", "pwws": "PWWS", "textfooler": "TextFooler"}
 FORMATS = {"edits": ".1f", "confidence_change": "+.2f"}
+SAID = {
+    "natural": "natural",
+    "fgm": "FGM",
+    "fat": "FAT",
+    "none": "Neither",
+    "title": "Heading",
+    "context": "Context",
+    "rr": "RR",
+    "rs": "RS",
+    "both": "Both",
+}
+ABLATIONS = {
+    "regimes": {
+        (f"{stage.capitalize()}, {SAID[regime]}", f"{stage}_{regime}"): f1
+        for stage, scores in task.REGIMES.items()
+        for regime, f1 in scores.items()
+    },
+    "features": {(SAID[k], f"features_{k}"): mean(f1) for k, f1 in task.FEATURES.items()},
+    "negatives": {(SAID[k], f"negatives_{k}"): mean(f1) for k, f1 in task.NEGATIVES.items()},
+}
+"""Each table's published F1, by the row's title and the key of ours."""
 Row = Iterable[str]
 
 
 class Comparison(SphinxDirective):
-    """Its argument is `score`, `cue_share` or a field of `published.Figures`."""
+    """For Li et al., its argument is `score`, `cue_share` or a field of `published.Figures`.
+
+    For Task 11 it is `pipeline`, `regimes`, `features` or `negatives`.
+    """
 
     required_arguments = 1
 
     def run(self) -> list[Node]:
-        header, *rows = (list(row) for row in _relations(self.arguments[0], results(self.env)))
+        [name] = self.arguments
+        tables = {"pipeline": _pipeline} | dict.fromkeys(ABLATIONS, _ablation)
+        header, *rows = map(list, tables.get(name, _relations)(name, results(self.env)))
         rule = [":--", *["--:"] * (len(header) - 1)]
         lines = (f"| {' | '.join(row)} |" for row in (header, rule, *rows))
         return self.parse_text_to_nodes("\n".join(lines))
@@ -40,7 +68,7 @@ def _relations(measure: str, figures: dict[str, float]) -> Iterator[Row]:
         yield title
         for paper, ours in pairs.items():
             yield shown(theirs.get(paper), FORMATS.get(measure, ".1%"))
-            yield f"**{shown(figures.get(f'{ours}_{key}'), FORMATS.get(measure, '.1%'))}**"
+            yield _ours(figures, f"{ours}_{key}", FORMATS.get(measure, ".1%"))
 
     yield ["Model", *(t for p, o in pairs.items() for t in (f"Paper, {p}", f"Ours, {NAMES[o]}"))]
     if measure == "cue_share":
@@ -53,3 +81,20 @@ def _relations(measure: str, figures: dict[str, float]) -> Iterator[Row]:
         for attack, name in ATTACKS.items():
             theirs = {p: getattr(published.ATTACKS[p, head, attack], measure) for p in pairs}
             yield row(f"{model}, {name}", theirs, f"{attack}_{measure}_{head}")
+
+
+def _pipeline(_: str, figures: dict[str, float]) -> Iterator[Row]:
+    yield "F1", "ITNLP", "Our replica", "Best in the task", "Our system"
+    for stage, f1 in task.ITNLP.items():
+        replica, own = (_ours(figures, f"{system}_{stage}_f1") for system in ("ncg_itnlp", "ncg"))
+        yield stage.capitalize(), shown(f1, ".3f"), replica, shown(task.BEST.get(stage), ".3f"), own
+
+
+def _ablation(name: str, figures: dict[str, float]) -> Iterator[Row]:
+    yield "F1", "ITNLP", "Our replica"
+    for (title, key), f1 in ABLATIONS[name].items():
+        yield title, shown(f1, ".3f"), _ours(figures, f"ncg_ablation_{key}_f1")
+
+
+def _ours(figures: dict[str, float], key: str, spec: str = ".3f") -> str:
+    return f"**{shown(figures.get(key), spec)}**"

@@ -13,7 +13,7 @@ from relprobe.runs.settings import Settings
 
 class Parameters(SphinxDirective):
     def run(self) -> list[Node]:
-        text = "\n\n".join(_entries(Settings, ""))
+        text = "\n\n".join(["### Top level", *_entries(Settings, "")])
         return self.parse_text_to_nodes(text, allow_section_headings=True)
 
 

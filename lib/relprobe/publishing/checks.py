@@ -3,7 +3,7 @@
 import html
 import json
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -15,8 +15,10 @@ from relprobe.display.charts import MIME_TYPE
 LARGEST = 1_500_000
 RUN = 4
 """Words count as copied only in runs of this length."""
-FEWEST, PLENTY = 6, 12
-"""A sentence is there if two thirds of its words are, but no fewer and no more are needed."""
+FEWEST = 6
+"""A sentence is there if two thirds of its words are, and at least this many."""
+STRETCH = 12
+"""It is also there if this many of its words in a row are."""
 
 _PATH = re.compile(r"(?:(?<![^\s\"'`(\[>=“])~?|(?<=file://)|(?<=mlm:))/[\w.-]+/\S*|\b[A-Z]:\\\w+\\")
 _NOISE = re.compile(
@@ -24,7 +26,9 @@ _NOISE = re.compile(
 )
 
 
-def faults(notebooks: Mapping[str, NotebookNode], corpus: Iterable[str]) -> list[str]:
+def faults(
+    notebooks: Mapping[str, NotebookNode], corpus: Iterable[str], own: Iterable[str]
+) -> list[str]:
     """A line for each reason not to commit these notebooks, which are given by name."""
     found, texts = [], {}
     for name, notebook in notebooks.items():
@@ -44,29 +48,33 @@ def faults(notebooks: Mapping[str, NotebookNode], corpus: Iterable[str]) -> list
                 found.append(f"{place}: an error")
             if any(MIME_TYPE in (d := o.get("data", {})) and "image/png" not in d for o in outputs):
                 found.append(f"{place}: a chart with no picture for GitHub")
-    copied = copies(texts, corpus)
+    copied = copies(texts, corpus, own)
     return found + [f"{place}: a corpus sentence, {copied[place][:80]!r}" for place in copied]
 
 
-def copies(texts: Mapping[str, str], corpus: Iterable[str]) -> dict[str, str]:
-    """For each text that has one, a corpus sentence in it, even marked up, edited or cut short."""
+def copies(texts: Mapping[str, str], corpus: Iterable[str], own: Iterable[str]) -> dict[str, str]:
+    """For each text that has one, a corpus sentence in it, even marked up, edited or cut short.
+
+    Wording that the project's `own` sentences have too, such as a paper's stock phrases, is free.
+    """
     places = defaultdict(set)
     for place, text in texts.items():
         # Without tags for words that each have their own, and with them for their attributes.
         bare = re.sub(r"<sub>\w+</sub>|</?[A-Za-z][^<>]*>", " ", text)
         for run in _runs(_words(bare)) + _runs(_words(text)):
             places[run].add(place)
+    for run in (run for sentence in own for run in _runs(_words(sentence))):
+        places.pop(run, None)
     found: dict[str, str] = {}
     for sentence in corpus:
-        words = _words(sentence)
-        covered = {
-            (place, start + i)
-            for start, run in enumerate(_runs(words))
-            for place in places.get(run, ())
-            for i in range(RUN)
-        }
-        for place, count in Counter(place for place, _ in covered).items():
-            if count >= min(max(FEWEST, 2 * len(words) / 3), PLENTY):
+        words, starts = _words(sentence), defaultdict(set)
+        for start, run in enumerate(_runs(words)):
+            for place in places.get(run, ()):
+                starts[place].add(start)
+        for place, shared in starts.items():
+            covered = len({start + i for start in shared for i in range(RUN)})
+            stretch = any(shared >= {*range(i, i + STRETCH - RUN + 1)} for i in shared)
+            if stretch or covered >= max(FEWEST, 2 * len(words) / 3):
                 found.setdefault(place, sentence)
     return found
 

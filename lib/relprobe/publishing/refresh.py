@@ -6,6 +6,7 @@ from pathlib import Path
 import nbformat
 import vl_convert
 
+from relprobe.contributions.sources import corpus_named
 from relprobe.data import load_dataset
 from relprobe.errors import RelprobeError
 from relprobe.pages.headline import headline
@@ -32,7 +33,8 @@ def refresh(run: Path) -> list[str]:
             except RelprobeError as error:
                 faults.append(f"{name}: {error}")
         summary = (run / folder.SUMMARY).read_text(encoding="utf-8")
-        faults += checks.faults(notebooks, corpus(load_settings(run / folder.SETTINGS)))
+        settings = load_settings(run / folder.SETTINGS)
+    faults += checks.faults(notebooks, _corpus(settings), own=_papers("sample"))
     if faults:
         raise RelprobeError("\n  ".join(["Nothing was published:", *faults]))
 
@@ -48,9 +50,16 @@ def refresh(run: Path) -> list[str]:
     return [*texts, PICTURE]
 
 
-def corpus(settings: Settings) -> Iterator[str]:
+def _corpus(settings: Settings) -> Iterator[str]:
     """Every sentence of the run's data that is not the project's own."""
     for source in settings.data:
         data = load_dataset(**source.model_dump())
         if not data.is_sample:
             yield from (example.text for example in data.train + data.validation + data.test)
+    if settings.pipeline.source not in (None, "sample"):
+        yield from _papers(str(settings.pipeline.source))
+
+
+def _papers(source: str) -> Iterator[str]:
+    train, test = corpus_named(source, note=lambda _: None)
+    return (sentence for paper, _ in train + test for sentence in paper.sentences)

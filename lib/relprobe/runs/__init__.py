@@ -1,0 +1,1 @@
+"""Typed settings, the stage cache, executing the chapters and rendering the book."""
