@@ -43,10 +43,11 @@ def test_only_sentences_that_a_model_gets_right_can_be_broken(repairs):
 
 
 def test_a_model_can_be_kept_to_one_data_set(quick, corpus, tmp_path):
-    plans = [quick["training"], quick["training"] | {"seed": 1, "only": "sample"}]
+    plans = [quick["training"], quick["training"] | {"seed": 1, "only": "sample", "name": "b"}]
     run = Run(
         "sample", quick | {"data": [str(corpus), "sample"], "training": plans}, tmp_path / "r"
     )
-    assert [[t.seed for t in run.trainings(data)] for data in run.datasets] == [[0], [0, 1]]
+    first = "entity head, natural"
+    assert [list(run.trainings(data)) for data in run.datasets] == [[first], [first, "b"]]
     with pytest.raises(RelprobeError, match="training.only"):
         Run("sample", quick | {"training.only": "wiki8"}, tmp_path / "r")

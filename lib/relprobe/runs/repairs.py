@@ -33,7 +33,7 @@ SYNONYMS = 20
 class Repairs:
     def __init__(self, run: Run) -> None:
         self.run, self.plan, self.data = run, run.settings.repair, run.datasets[0]
-        self.training = run.trainings(self.data)[0]
+        self.training, *_ = run.trainings(self.data).values()
         self.train = _probed(self.data.train)
 
     @cached_property

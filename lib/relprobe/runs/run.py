@@ -61,20 +61,20 @@ class Run:
         if own is not None:
             name = Path(own.source).name
             return [brought(self._name(data, name), data, own) for data in self.datasets]
-        jobs = []
-        for data in self.datasets:
-            plans = self.trainings(data)
-            jobs += [
-                (self._name(data, n), data, t) for n, t in zip(_names(plans), plans, strict=True)
-            ]
+        jobs = [
+            (self._name(data, name), data, training)
+            for data in self.datasets
+            for name, training in self.trainings(data).items()
+        ]
         return spread(trained, jobs, self.settings.workers)
 
-    def trainings(self, data: Dataset) -> list[Training]:
-        """The distinct models to train on one of the run's data sets."""
+    def trainings(self, data: Dataset) -> dict[str, Training]:
+        """The distinct models to train on one of the run's data sets, by name."""
         source = self.settings.data[self.datasets.index(data)].source
         plain = {} if data.test[0].spans else {"head": "cls"}
         plans = (plan for plan in self.settings.training if plan.only in (None, source))
-        return list(dict.fromkeys(_narrowed(plan, Training, **plain) for plan in plans))
+        given = {_narrowed(plan, Training, **plain): plan.name for plan in plans}
+        return dict(zip(_names(given), given, strict=True))
 
     @property
     def leads(self) -> list[Subject]:
@@ -195,9 +195,9 @@ def _narrowed(plan: BaseModel, kind: type[T], **changes: Any) -> T:
     return kind.model_validate(plan.model_dump(include=set(kind.model_fields)) | changes)
 
 
-def _names(plans: list[Training]) -> list[str]:
-    """Each model's head and regime, and whatever else it takes to tell them apart."""
-    names = [f"{plan.head} head, {plan.regime}" for plan in plans]
+def _names(plans: dict[Training, str | None]) -> list[str]:
+    """Each model's given name or its head and regime, and whatever else it takes to tell them apart."""
+    names = [name or f"{plan.head} head, {plan.regime}" for plan, name in plans.items()]
     for key in Training.model_fields:
         values = [getattr(plan, key) for plan in plans]
         if len(set(zip(names, values, strict=True))) > len(set(names)):

@@ -11,6 +11,7 @@ from ruamel.yaml import YAML
 
 from relprobe.analysis.settings import Cues, Integration
 from relprobe.attacks.settings import Attack, RecipeName
+from relprobe.contributions.settings import Pipeline
 from relprobe.options import Options, Several
 from relprobe.repair.settings import Repair
 from relprobe.training.settings import Training
@@ -52,6 +53,8 @@ class OwnModel(Options):
 class TrainingPlan(Training):
     """How one model is trained. A list of blocks, or of values in a block, gives several."""
 
+    name: str | None = Field(default=None, pattern=r"\w", max_length=60)
+    """What the book calls this model. By default its head and regime."""
     only: str | None = None
     """Train this model only on the data set whose `source` this is."""
 
@@ -129,6 +132,7 @@ class Settings(Options):
     salience: SaliencePlan = SaliencePlan()
     diagnosis: DiagnosisPlan = DiagnosisPlan()
     repair: Repair = Repair()
+    pipeline: Pipeline = Pipeline()
     workers: Workers = Workers()
 
     @model_validator(mode="after")
