@@ -94,3 +94,15 @@ def model(tiny_bert, sample):
     every = sample.train + sample.validation + sample.test
     data = replace(sample, train=every, validation=every[::9])
     return train(data, Training(encoder=str(tiny_bert), epochs=14, learning_rate=4e-3))[0]
+
+
+@pytest.fixture(scope="session")
+def tiny_pipeline(tiny_bert):
+    """The least `pipeline` settings that still run every stage."""
+    fitting = {"encoder": str(tiny_bert), "epochs": 1, "learning_rate": 1e-3}
+    replica = {"folds": 2, "tagger_epochs": 1, "most_triples": 8, "language_model": None}
+    return {
+        "relprobe": {"reader": fitting, "parser": fitting, "folds": 2, "stacker_epochs": 1},
+        "itnlp": fitting | replica | {"most_sentences": 8, "steps": 1},
+        "ablations": {"sentences": 4, "triples": 2, "papers": 1, "attacked": 4},
+    }

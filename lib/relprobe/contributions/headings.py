@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from relprobe.contributions.paper import Paper
 
+_FRONT = ("title", "abstract")
 _MOST_WORDS = 10
 _REACH = 400  # lines that one section may span
 
@@ -12,12 +13,13 @@ _REACH = 400  # lines that one section may span
 def find_headings(grobid: str, sentences: Sequence[str]) -> tuple[int, ...]:
     """The numbers of the lines that begin a heading of Grobid's text.
 
-    There a heading follows an empty line. The sentence splitter has since moved spaces and cut
-    some headings in two, so lines are compared by their letters and digits.
+    There a heading follows an empty line, the title or the abstract. The sentence splitter has
+    since moved spaces and cut some headings in two, so lines are compared by letters and digits.
     """
-    lines = ["", *grobid.split("\n")]
+    lines = ["", "", *(line.strip() for line in grobid.split("\n"))]
     bare = [_letters(sentence) for sentence in sentences]
-    wanted = [b for a, b in pairwise(lines) if not a.strip() or b.strip() == "abstract"]
+    runs = zip(lines, lines[1:], lines[2:], strict=False)
+    wanted = [line for first, second, line in runs if not second or first in _FRONT]
     found = [0]
     for heading in filter(None, map(_letters, wanted)):
         for i in range(found[-1], min(len(bare), found[-1] + _REACH)):
@@ -49,7 +51,7 @@ def _looks_like_heading(line: str) -> bool:
     words = line.split()
     if not 0 < len(words) <= _MOST_WORDS or line.rstrip()[-1] in ".,:;?!":
         return False
-    return line in ("title", "abstract") or next(filter(str.isalpha, line), "").isupper()
+    return line in _FRONT or next(filter(str.isalpha, line), "").isupper()
 
 
 def _letters(text: str) -> str:

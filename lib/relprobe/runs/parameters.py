@@ -21,8 +21,11 @@ PATHS = {
     "training": ("encoder", "only"),
     "attack": ("substitutes", "sentence_encoder", "language_model"),
     "repair": ("unseen_substitutes",),
+    "pipeline": ("source", "relprobe", "reader", "parser", "itnlp", "encoder", "language_model"),
 }
 """The settings that may name a file or folder."""
+NAMES = ("", "wordnet", "counter-fitted", "ncg", *NAMED)
+"""These are never paths."""
 LARGEST = 1_000_000
 
 
@@ -119,7 +122,7 @@ def _anchored(raw: dict[str, Any], folder: Path) -> dict[str, Any]:
             return [anchor(item, keys) for item in value]
         if isinstance(value, dict):
             return {k: anchor(v, keys) if k in keys else v for k, v in value.items()}
-        if not isinstance(value, str | Path) or value in ("", "wordnet", "counter-fitted", *NAMED):
+        if not isinstance(value, str | Path) or value in NAMES:
             return value
         prefix = "mlm:" if str(value).startswith("mlm:") else ""
         name, function, suffix = str(value).removeprefix(prefix).partition(".py:")

@@ -1,0 +1,1 @@
+"""System `itnlp`: the pipeline of Zhang et al. (2021), which won the task."""

@@ -1,0 +1,95 @@
+"""The phrase extractor: taggers that mark each word as begin, inside or outside, and then vote."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import torch
+
+from relprobe.contributions.itnlp.settings import Replica
+from relprobe.contributions.links import Span, by_sentence, phrase_at, span_of
+from relprobe.contributions.networks import at_most, keep_last, untrained
+from relprobe.contributions.paper import Annotated, Contribution, Paper, Phrase
+from relprobe.contributions.scoring import tally, total
+from relprobe.data.example import Example
+from relprobe.models.batch import Batch
+from relprobe.models.encoding import NO_WORD, Pieces
+from relprobe.models.model import Model
+from relprobe.models.networks import TaggingNetwork
+from relprobe.training.lessons import IGNORED, Lesson, tagging
+from relprobe.training.loop import fit
+from relprobe.training.samplers import shuffled
+
+TAGS = "OBI"
+TAGGER = partial(TaggingNetwork, tags=len(TAGS))
+
+
+def tags_of(spans: Sequence[Span], words: int) -> str:
+    tags = ["O"] * words
+    for start, end in spans:
+        tags[start:end] = "B" + "I" * (end - start - 1)
+    return "".join(tags)
+
+
+def spans_of(tags: str) -> list[Span]:
+    return [match.span() for match in re.finditer("[BI]I*", tags)]
+
+
+def train_tagger(
+    papers: Sequence[Annotated],
+    held_out: Sequence[Annotated],
+    settings: Replica,
+    checkpoint: Path | None = None,
+) -> Model:
+    model, lessons = untrained(TAGGER, TAGS, settings), []
+    for paper, gold in papers:
+        for number, phrases in by_sentence(gold.sentences, gold.phrases).items():
+            pieces, spans = _encode(model, paper, number), [span_of(paper, p) for p in phrases]
+            tags = tags_of(spans, len(paper.sentence(number).split()))
+            target = [IGNORED] * len(pieces.ids)
+            for word, first in _first_pieces(pieces).items():
+                target[first] = TAGS.index(tags[word])
+            lessons.append(Lesson(pieces, target))
+
+    def validate() -> float:
+        found = (find_phrases([model], paper, gold.sentences, 1) for paper, gold in held_out)
+        pairs = zip(held_out, found, strict=True)
+        return total(tally(a.contribution, Contribution((), tuple(f))) for a, f in pairs).phrases.f1
+
+    kept = at_most(lessons, settings.most_sentences, settings.seed)
+    sampler, check = shuffled(kept, settings.batch_size), validate if held_out else keep_last
+    fitting = settings.model_copy(update={"epochs": settings.tagger_epochs})
+    fit(model.network, tagging(model.network), sampler, check, fitting, checkpoint)
+    return model
+
+
+def find_phrases(
+    taggers: Sequence[Model], paper: Paper, numbers: Sequence[int], votes: int
+) -> list[Phrase]:
+    """The phrases that at least `votes` taggers find."""
+    counts = Counter(found for tagger in taggers for found in _tag(tagger, paper, numbers))
+    return sorted(phrase_at(paper, *found) for found, count in counts.items() if count >= votes)
+
+
+def _tag(model: Model, paper: Paper, numbers: Sequence[int]) -> list[tuple[int, Span]]:
+    @torch.no_grad()
+    def work(_: list[int], batch: Batch) -> list[list[int]]:
+        best = model.network(model.network.embed(batch.ids), batch).argmax(1).cpu()
+        return [part.tolist() for part in best.split(batch.lengths)]
+
+    sentences, found = [_encode(model, paper, number) for number in numbers], []
+    for i, best in model.each(sentences, work):
+        tags = {word: TAGS[best[first]] for word, first in _first_pieces(sentences[i]).items()}
+        line = "".join(tags.get(word, "O") for word in range(max(tags, default=-1) + 1))
+        found += [(numbers[i], span) for span in spans_of(line)]
+    return found
+
+
+def _encode(model: Model, paper: Paper, number: int) -> Pieces:
+    return model.encode(Example(tuple(paper.sentence(number).split())))
+
+
+def _first_pieces(pieces: Pieces) -> dict[int, int]:
+    return {word: i for i, word in reversed(list(enumerate(pieces.words))) if word != NO_WORD}

@@ -1,0 +1,94 @@
+"""The triple extractor: one pass of the encoder for each candidate, to none or a unit."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from relprobe.attacks.meaning import perplexity
+from relprobe.contributions.extraction import Finding
+from relprobe.contributions.itnlp.candidates import combined, ranked, replaced, selected
+from relprobe.contributions.itnlp.sentences import JOINT, MOST_WORDS
+from relprobe.contributions.itnlp.settings import Replica
+from relprobe.contributions.links import CLASSES, HAS, UNIT, Link, ground, spell
+from relprobe.contributions.networks import at_most, keep_last, untrained
+from relprobe.contributions.paper import Annotated, Paper, Phrase
+from relprobe.data.example import Example
+from relprobe.models.model import Model
+from relprobe.models.networks import RelationNetwork
+from relprobe.training.lessons import Lesson, classifying
+from relprobe.training.loop import fit
+from relprobe.training.samplers import fixed_ratio
+
+MOST_PHRASES = 33
+"""The corpus's most in one sentence. Later ones form no candidates, which grow as the cube."""
+
+
+def candidates(sentences: Iterable[Sequence[Phrase]], settings: Replica) -> list[list[Link]]:
+    """For each sentence's phrases, what the generator offers to the classifier."""
+    texts = [[phrase.text for phrase in phrases[:MOST_PHRASES]] for phrases in sentences]
+    if settings.generator == "combination":
+        return [combined(len(row)) for row in texts]
+
+    def surprise(lines: Sequence[str]) -> np.ndarray:
+        examples = [Example(tuple(line.split())) for line in lines]
+        return perplexity(examples, str(settings.language_model))
+
+    return ranked(texts, surprise)
+
+
+def question(paper: Paper, phrases: Sequence[Phrase], link: Link) -> Example:
+    """`sentence # subject # predicate # object`."""
+    parts = zip(link, ("unit", "has", ""), strict=True)
+    triple = (f"{JOINT} {phrases[place].text if place >= 0 else word}" for place, word in parts)
+    sentence = paper.sentence(phrases[0].sentence).split()[:MOST_WORDS]
+    return Example((*sentence, *" ".join(triple).split()))
+
+
+def train_triples(
+    papers: Sequence[Annotated], settings: Replica, checkpoint: Path | None = None
+) -> Model:
+    model = untrained(partial(RelationNetwork, head="cls", labels=len(CLASSES)), CLASSES, settings)
+    gold = [
+        (annotated.paper, sentence, link)
+        for annotated in papers
+        for sentence in ground(annotated)
+        for link in sentence.links
+        if min(link) >= 0 or link.subject == UNIT and link.predicate >= HAS
+    ]
+    gold = at_most(gold, settings.most_triples, settings.seed)
+    positives = [
+        Lesson(model.encode(question(paper, s.phrases, link)), model.index(str(s.unit)))
+        for paper, s, link in gold
+    ]
+    kinds = [replaced] * settings.replaced + [selected] * settings.selected
+
+    def negatives(random: np.random.Generator, _: int) -> list[Lesson]:
+        lessons = []
+        for paper, sentence, link in gold:
+            for kind in kinds:
+                draws = (kind(link, len(sentence.phrases), random) for _ in range(5))
+                if wrong := next((d for d in draws if d not in sentence.links), None):
+                    example = question(paper, sentence.phrases, wrong)
+                    lessons.append(Lesson(model.encode(example), 0))
+        return lessons
+
+    sampler = fixed_ratio(positives, negatives, len(kinds), settings.batch_size)
+    fit(model.network, classifying(model.network), sampler, keep_last, settings, checkpoint)
+    return model
+
+
+def find_triples(
+    model: Model, paper: Paper, phrases: Mapping[int, Sequence[Phrase]], settings: Replica
+) -> list[Finding]:
+    """The candidates that the classifier files under a unit. `phrases` is by sentence."""
+    offered = zip(phrases, candidates(phrases.values(), settings), strict=True)
+    asked = [(n, link) for n, links in offered for link in links]
+    answers = model.probabilities([question(paper, phrases[n], link) for n, link in asked])
+    findings = []
+    for (n, link), chances in zip(asked, answers, strict=True):
+        if best := int(chances.argmax()):
+            triple = spell(CLASSES[best], *(phrases[n][i].text if i >= 0 else i for i in link))
+            findings.append(Finding(CLASSES[best], triple, (n,), float(chances[best])))
+    return findings

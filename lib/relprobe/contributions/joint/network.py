@@ -1,0 +1,120 @@
+"""From one pass of the encoder to scores for every phrase and every triple of a sentence."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from relprobe.contributions.joint.passages import word_means
+from relprobe.contributions.joint.segments import IMPOSSIBLE
+from relprobe.contributions.paper import UNITS
+from relprobe.models.batch import Batch
+from relprobe.models.encoding import Pieces
+from relprobe.models.networks import Network
+from relprobe.models.states import last_states
+
+WIDEST = 14
+"""The most words of a phrase that can be found. 99.7% of the corpus's are no longer."""
+ABSENT = 2
+"""A link's subject or predicate may be one of this many things that are not in the sentence."""
+SHAPES = 6
+_SIZE, _FAR = 256, 8
+
+
+class Sentence(NamedTuple):
+    pieces: Pieces
+    shapes: list[int]
+    """How each word is written, which an uncased encoder cannot see."""
+
+
+class ParserNetwork(Network):
+    def __init__(self, encoder: Any) -> None:
+        super().__init__(encoder)
+        self.drop = nn.Dropout(0.15)
+        self.word = nn.Linear(encoder.config.hidden_size, _SIZE)
+        self.shape, self.width = _table(SHAPES), _table(WIDEST)
+        self.edges, self.span = nn.Linear(3 * _SIZE, 3 * _SIZE), nn.Linear(_SIZE, 1)
+        self.phrase, self.absent = nn.Linear(4 * _SIZE, _SIZE), _table(ABSENT)
+        self.context = nn.ModuleList(nn.Linear(3 * _SIZE, _SIZE) for _ in range(2))
+        self.sides, self.distance = nn.Linear(_SIZE, 3 * _SIZE), _table(2 * _FAR + 1)
+        self.pair, self.loose = nn.Linear(_SIZE, 3), nn.Linear(_SIZE, 1)
+        self.unit = nn.Linear(_SIZE, len(UNITS))
+
+    def forward(self, vectors: Tensor, batch: Batch, sentences: Sequence[Sentence]) -> Tensor:
+        """A vector for each word, and zeros past a sentence's end, [B, words, size]."""
+        longest = max(len(sentence.shapes) for sentence in sentences)
+        shapes = batch.tensor([s.shapes + [-1] * (longest - len(s.shapes)) for s in sentences])
+        states = self.word(self.drop(last_states(self.encoder, vectors, batch, None)))
+        words = word_means(states, batch, [s.pieces for s in sentences], [longest] * len(shapes))
+        words = words.unflatten(0, shapes.shape) + self.shape(shapes.clamp_min(0))
+        return words * (shapes[..., None] >= 0)
+
+    def units(self, words: Tensor, lengths: Tensor) -> Tensor:
+        return self.unit(words.sum(1) / lengths[:, None]).float()
+
+    def spans(self, words: Tensor) -> Tensor:
+        """A score for each last word and width, [B, words, WIDEST]."""
+        first, last, inner = self.edges(_with_neighbours(words)).float().chunk(3, 2)
+
+        def back(x: Tensor) -> Tensor:  # [B, words, WIDEST, size]: x at each span's first word
+            return F.pad(x, (0, 0, WIDEST - 1, 0)).unfold(1, WIDEST, 1).flip(3).transpose(2, 3)
+
+        sums, widths = inner.cumsum(1), torch.arange(1, WIDEST + 1, device=words.device)
+        means = (sums[:, :, None] - back(sums - inner)) / widths[:, None]
+        hidden = back(first) + last[:, :, None] + means + self.width.weight
+        return self.span(F.gelu(hidden))[..., 0].float()
+
+    def links(self, words: Tensor, spans: Tensor) -> Tensor:
+        """For each phrase as object, a score for each (subject, predicate) and last for none.
+
+        `spans` is [B, P, 2], padded with empty spans. The result is [B, P, N * N + 1], where the
+        N = ABSENT + P choices begin with the absent ones. A triple's score is the sum of those
+        of its three pairs, so the network runs N * N times and only an addition N * N * P times.
+        """
+        real = spans[..., 1] > spans[..., 0]
+        phrases = self._phrases(words, spans, real)
+        nodes = torch.cat([self.absent.weight.expand(len(words), -1, -1), phrases], 1)
+        left, right, along = self.sides(self.drop(nodes)).chunk(3, 2)
+        places = torch.arange(nodes.shape[1], device=words.device)
+        steps, present = places - places[:, None], places >= ABSENT
+        passed = along.float().cumsum(1)
+        between = (passed[:, None] - passed[:, :, None]) / steps.abs().clamp_min(1)[..., None]
+        apart = self.distance(steps.clamp(-_FAR, _FAR) + _FAR) + between
+        apart = apart * (present & present[:, None])[..., None]
+        pairs = self.pair(F.gelu(left[:, :, None] + right[:, None] + apart)).float()
+        usable = F.pad(real, (ABSENT, 0), value=True)
+        allowed = usable[:, :, None] & usable[:, None] & ~((steps == 0) & present)
+        sp, po, so = pairs.masked_fill(~allowed[..., None], IMPOSSIBLE).unbind(3)
+        po, so = po[:, :, ABSENT:].mT, so[:, :, ABSENT:].mT  # [B, object, N]
+        scores = sp[:, None] + po[:, :, None] + so[..., None]
+        return torch.cat([scores.flatten(2), self.loose(phrases).float()], 2)
+
+    def _phrases(self, words: Tensor, spans: Tensor, real: Tensor) -> Tensor:
+        """Each phrase from its ends, its words and the gap before it, then from its neighbours."""
+        start, end = spans[..., :1], spans[..., 1:]
+        previous, at = F.pad(end, (0, 0, 1, -1)), torch.arange(words.shape[1], device=words.device)
+        parts = [at == start, at == end - 1, (at >= start) & (at < end)]
+        masks = torch.stack([*parts, (at >= previous) & (at < start)], 2).to(words.dtype)
+        masks = masks / masks.sum(3, keepdim=True).clamp_min(1)
+        x = self.phrase((masks.flatten(1, 2) @ words).view(*real.shape, -1))
+        for layer in self.context:
+            x = x + F.gelu(layer(self.drop(_with_neighbours(x * real[..., None]))))
+        return x
+
+
+def padded_spans(rows: Sequence[Sequence[tuple[int, int]]]) -> np.ndarray:
+    spans = np.zeros((len(rows), max(1, *map(len, rows)), 2), np.int64)
+    for i, row in enumerate(rows):
+        spans[i, : len(row)] = np.reshape(row, (-1, 2))
+    return spans
+
+
+def _with_neighbours(x: Tensor) -> Tensor:
+    return torch.cat([F.pad(x, (0, 0, 1, -1)), x, F.pad(x, (0, 0, -1, 1))], 2)
+
+
+def _table(rows: int) -> nn.Embedding:
+    return nn.Embedding.from_pretrained(0.2 * torch.randn(rows, _SIZE), freeze=False)

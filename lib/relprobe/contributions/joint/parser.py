@@ -1,0 +1,186 @@
+"""Train the network that finds phrases and triples, and turn its scores into probabilities."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from relprobe.contributions.headings import titles
+from relprobe.contributions.joint.network import (
+    ABSENT,
+    WIDEST,
+    ParserNetwork,
+    Sentence,
+    padded_spans,
+)
+from relprobe.contributions.joint.segments import draw_cuts, totals
+from relprobe.contributions.joint.settings import Parsing
+from relprobe.contributions.links import Link, Span, ground, span_of
+from relprobe.contributions.networks import keep_last, untrained
+from relprobe.contributions.paper import UNITS, Annotated, Paper
+from relprobe.data.example import Example
+from relprobe.models.batch import Batch
+from relprobe.models.encoding import NO_WORD, Encoding, Pieces
+from relprobe.models.model import Model
+from relprobe.training.lessons import IGNORED, Lesson, Verdict, verdict
+from relprobe.training.loop import fit
+from relprobe.training.samplers import shuffled
+
+MOST_WORDS = 160
+"""Words past these are not read. Longer lines are tables, or sentences that were not split."""
+_DRAWS, _LEAST, _CELLS = 48, 0.02, 2**21
+Cut = tuple[Span, ...]
+Parts = tuple[Span | int, Span | int, Span]
+
+
+class Parse(NamedTuple):
+    """Probabilities in one sentence, given that it is a contribution sentence."""
+
+    phrases: dict[Span, float]
+    links: dict[Parts, float]
+    units: np.ndarray
+
+
+class _Target(NamedTuple):
+    sentence: Sentence
+    spans: list[Span]
+    links: list[Link]
+    unit: int
+
+
+def encode_sentences(paper: Paper, numbers: Sequence[int], encode: Encoding) -> list[Sentence]:
+    """Each sentence after its section's heading."""
+    headings, found = titles(paper), []
+    for number in numbers:
+        heading = [*headings[number - 1][:6], ":"]
+        words = paper.sentence(number).split()[:MOST_WORDS] or ["."]
+        pieces = encode(Example((*heading, *words)))
+        owners = [max(word - len(heading), NO_WORD) for word in pieces.words]
+        found.append(Sentence(Pieces(pieces.ids, owners), list(map(_shape, words))))
+    return found
+
+
+def _shape(word: str) -> int:
+    tests = [word.islower(), word.istitle(), word.isupper(), word.lower() != word]
+    return [*tests, any(map(str.isdigit, word)), True].index(True)
+
+
+def train_parser(
+    papers: Sequence[Annotated], settings: Parsing, checkpoint: Path | None = None
+) -> Model:
+    model = untrained(ParserNetwork, UNITS, settings)
+    network: Any = model.network
+    lessons = []
+    for annotated in papers:
+        gold = ground(annotated)
+        encoded = encode_sentences(annotated.paper, [g.number for g in gold], model.encode)
+        for (_, unit, phrases, links), sentence in zip(gold, encoded, strict=True):
+            spans = [span_of(annotated.paper, phrase) for phrase in phrases]
+            if all(end <= len(sentence.shapes) for _, end in spans):
+                target = _Target(sentence, spans, links, UNITS.index(unit) if unit else IGNORED)
+                lessons.append(Lesson(sentence.pieces, target))
+
+    def judge(vectors: Tensor, batch: Batch, targets: Sequence[Any]) -> Verdict:
+        words = network(vectors, batch, [target.sentence for target in targets])
+        lengths = batch.tensor([len(target.sentence.shapes) for target in targets])
+        units, rows = batch.tensor([t.unit for t in targets]), batch.tensor(np.arange(len(targets)))
+        unit = verdict(network.units(words, lengths), units, rows, len(targets))
+        link = _judge_links(network, words, batch, targets)
+        cut = _cut_loss(network.spans(words), lengths, batch, targets)
+        return Verdict(cut + link.loss + unit.loss, link.margin)
+
+    fit(network, judge, shuffled(lessons, settings.batch_size), keep_last, settings, checkpoint)
+    return model
+
+
+def _cut_loss(scores: Tensor, lengths: Tensor, batch: Batch, targets: Sequence[_Target]) -> Tensor:
+    """Minus the log probability of the gold phrases, less those that no cut can hold."""
+    gold = np.zeros(scores.shape, np.float32)
+    for row, target in enumerate(targets):
+        reached = 0
+        for start, end in target.spans:
+            if start >= reached and end - start <= WIDEST:
+                gold[row, end - 1, end - start - 1], reached = 1, end
+    every = totals(scores).gather(1, lengths[:, None] - 1)[:, 0]
+    return every - (scores * batch.tensor(gold)).sum((1, 2))
+
+
+def _judge_links(
+    network: ParserNetwork, words: Tensor, batch: Batch, targets: Sequence[_Target]
+) -> Verdict:
+    """One decision for each link, and one for each phrase that is the object of none."""
+    scores = network.links(words, batch.tensor(padded_spans([t.spans for t in targets])))
+    n = ABSENT + scores.shape[1]
+    decisions = [(0, 0, IGNORED)]
+    for row, target in enumerate(targets):
+        loose = set(range(len(target.spans))) - {link.object for link in target.links}
+        decisions += [(row, o, (s + ABSENT) * n + p + ABSENT) for s, p, o in target.links]
+        decisions += [(row, o, n * n) for o in sorted(loose)]
+    owner, objects, labels = batch.tensor(decisions).unbind(1)
+    logits = scores.flatten(0, 1).index_select(0, owner * scores.shape[1] + objects)
+    return verdict(logits, labels, owner, len(targets))
+
+
+def parse(
+    model: Model,
+    sentences: Sequence[Sentence],
+    temperature: float,
+    given: Sequence[Cut] | None = None,
+) -> list[Parse]:
+    """Each sentence's phrases and links, averaged over drawn cuts or for the `given` one."""
+    network: Any = model.network
+
+    @torch.no_grad()
+    def work(rows: list[int], batch: Batch) -> list[Parse]:
+        lengths = [len(sentences[i].shapes) for i in rows]
+        words = network(network.embed(batch.ids), batch, [sentences[i] for i in rows])
+        units = (network.units(words, batch.tensor(lengths)) / temperature).softmax(1).cpu().numpy()
+        if given is None:
+            scores = network.spans(words).cpu().double() / temperature
+            both = zip(scores.numpy(), totals(scores).numpy(), lengths, strict=True)
+            drawn = [draw_cuts(score[:n], total[:n], _DRAWS) for score, total, n in both]
+        else:
+            drawn = [[given[i]] for i in rows]
+        shares = {
+            (row, cut): count / len(cuts)
+            for row, cuts in enumerate(drawn)
+            for cut, count in Counter(cuts).items()
+        }
+        found = [Parse(defaultdict(float), defaultdict(float), unit) for unit in units]
+        for (row, cut), share in shares.items():
+            for span in cut:
+                found[row].phrases[span] += share
+        for row, parts, chance in _links(network, words, batch, shares, temperature):
+            found[row].links[parts] += chance
+        return found
+
+    parses = dict(model.each([sentence.pieces for sentence in sentences], work))
+    return [parses[i] for i in range(len(sentences))]
+
+
+def _links(
+    network: ParserNetwork,
+    words: Tensor,
+    batch: Batch,
+    shares: Mapping[tuple[int, Cut], float],
+    temperature: float,
+) -> Iterator[tuple[int, Parts, float]]:
+    """The likely links of each cut. Cuts of one size go together, as many as fit in memory."""
+    cuts = sorted((key for key in shares if key[1]), key=lambda key: len(key[1]))
+    for count, group in groupby(cuts, key=lambda key: len(key[1])):
+        n, same = ABSENT + count, list(group)
+        step = max(1, _CELLS // (n * n * max(n, 128)))
+        for part in (same[i : i + step] for i in range(0, len(same), step)):
+            rows, spans = (batch.tensor(column) for column in zip(*part, strict=True))
+            chances = (network.links(words[rows], spans) / temperature).softmax(2)[..., :-1]
+            likely = chances > _LEAST
+            places = zip(likely.nonzero().tolist(), chances[likely].tolist(), strict=True)
+            for (i, o, choice), chance in places:
+                row, cut = part[i]
+                nodes: list[Span | int] = [*range(-ABSENT, 0), *cut]
+                yield row, (nodes[choice // n], nodes[choice % n], cut[o]), shares[part[i]] * chance

@@ -1,0 +1,63 @@
+"""What system `relprobe` can be told."""
+
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from relprobe.options import Options
+from relprobe.training.settings import Fitting
+
+
+class Reading(Fitting):
+    """The encoder that reads a whole paper, a passage at a time, and scores each sentence."""
+
+    epochs: PositiveInt = 3
+    """Passes over the passages that hold a contribution sentence."""
+    batch_size: PositiveInt = 8
+    """Passages per update."""
+    learning_rate: PositiveFloat = 1e-4
+    """The encoder's peak rate."""
+    passage: PositiveInt = 160
+    """The most word pieces of a passage of several sentences."""
+    ratio: PositiveInt = 1
+    """Passages without a contribution sentence that are drawn for each one with."""
+
+
+class Parsing(Fitting):
+    """The encoder that finds a sentence's phrases and triples."""
+
+    encoder: str = "google-bert/bert-base-uncased"
+    """A Hugging Face encoder, by name or folder."""
+    epochs: PositiveInt = 6
+    """Passes over the contribution sentences."""
+    batch_size: PositiveInt = 16
+    """Sentences per update."""
+    learning_rate: PositiveFloat = 7e-5
+    """The encoder's peak rate. MiniLM wants about 2e-4."""
+    temperature: PositiveFloat = 1.5
+    """Divides the scores at extraction, since a trained network is too sure of itself."""
+
+
+class Thresholds(Options):
+    """The least probability at which each kind of item is given."""
+
+    sentences: float = Field(default=0.3, gt=0, lt=1)
+    """For a contribution sentence."""
+    phrases: float = Field(default=0.22, gt=0, lt=1)
+    """For a phrase: its sentence's probability times its own."""
+    units: float = Field(default=0.4, gt=0, lt=1)
+    """For an information unit."""
+    triples: float = Field(default=0.15, gt=0, lt=1)
+    """For a triple: the product of its sentence's, its unit's and its own."""
+
+
+class Joint(Options):
+    """System `relprobe`."""
+
+    reader: Reading = Reading()
+    parser: Parsing = Parsing()
+    folds: int = Field(default=3, ge=2)
+    """Readers. Each leaves out some topics, on which the stacker learns how far to trust it."""
+    stacker_epochs: PositiveInt = 8
+    """Passes of the stacker over the training papers."""
+    thresholds: Thresholds | None = Thresholds()
+    """The defaults were tuned on held-out topics of the Task 11 corpus. With `null`, the last
+    fold is kept from the parser and the stacker, and they are tuned on it."""
