@@ -4,12 +4,12 @@ import re
 from collections import Counter
 from pathlib import Path
 
+from relprobe.contributions.links import DIRECT, NAMES, ROOT
 from relprobe.contributions.paper import Annotated, Contribution, Paper, Phrase, Triple
 
 SAMPLE = Path(__file__).parent / "sample"
 
 _PHRASE = re.compile(r"\[(.+?)\]")
-_FROM_ROOT = {"research-problem": "has research problem", "code": "Code"}
 
 
 def sample_papers(split: str) -> list[Annotated]:
@@ -48,12 +48,12 @@ def _annotated(topic: str, number: int, lines: list[str]) -> Annotated:
 
 
 def _triples(here: list[str], before: list[str], unit: str, links: str = "") -> list[Triple]:
-    if unit in _FROM_ROOT:
-        return [Triple("Contribution", _FROM_ROOT[unit], text) for text in here]
-    names = {"U": unit.replace("-", " ").capitalize(), "has": "has", "name": "name"}
+    if unit in DIRECT:
+        return [Triple(ROOT, DIRECT[unit], text) for text in here]
+    names = {"U": NAMES[unit], "has": "has", "name": "name"}
     names |= {str(number): text for number, text in enumerate(here, start=1)}
     names |= {f"^{number}": text for number, text in enumerate(before, start=1)}
     return [
-        Triple("Contribution", "has", names["U"]),
+        Triple(ROOT, "has", NAMES[unit]),
         *(Triple(*(names[key] for key in link.split())) for link in links.split(", ")),
     ]

@@ -9,6 +9,7 @@ import altair as alt
 import vl_convert
 
 from relprobe.contributions import UNITS, Finding
+from relprobe.contributions.links import NAMES, ROOT
 from relprobe.display.charts import PALETTE
 from relprobe.display.tree import Node, outline
 
@@ -60,7 +61,7 @@ def _node(node: Node, x: float, y: float, width: int) -> list[Row]:
     """The predicate, the dot and the lines of the text, from `x` and `y` on."""
     rows: list[Row] = []
     tip: Row = dict.fromkeys(_TIP, "") | {"unit": node.unit, "object": node.text}
-    bold = node.depth == 0 or (node.depth == 1 and node.text.casefold()[:4] == node.unit[:4])
+    bold = node.depth < 2 and node.text == NAMES.get(node.unit, ROOT)
     dot = x
     if finding := node.finding:
         tip |= finding.triple._asdict() | {"confidence": round(finding.confidence, 2)}

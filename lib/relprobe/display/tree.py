@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from relprobe.contributions import UNITS, Finding
-
-ROOT = "Contribution"
+from relprobe.contributions.links import ROOT
 
 
 class Node(NamedTuple):

@@ -9,6 +9,7 @@ from typing import Any
 from urllib.parse import quote
 
 from relprobe.contributions import Extraction, Finding, Triple
+from relprobe.contributions.links import ROOT
 from relprobe.data.reading import FilePath
 from relprobe.errors import RelprobeError
 from relprobe.manuscripts.manuscript import Manuscript, Sentence
@@ -45,7 +46,7 @@ class Report:
             graph.add((node, RDFS.label, Literal(text)))
             return node
 
-        graph.add((named("node", "Contribution"), terms["title"], Literal(self.title)))
+        graph.add((named("node", ROOT), terms["title"], Literal(self.title)))
         for number, finding in enumerate(self.findings, start=1):
             subject, predicate, object_ = map(named, ("node", "edge", "node"), finding.triple)
             graph.add((subject, predicate, object_))
