@@ -8,13 +8,16 @@ from torch import Tensor, nn
 from relprobe.errors import RelprobeError
 from relprobe.models.batch import Batch
 from relprobe.models.encoding import HEAD_OPEN, MARKERS, TAIL_OPEN
-from relprobe.models.states import Attention, last_states
+from relprobe.models.states import BERT_LIKE, Attention, last_states
 
 Head = Literal["cls", "entity"]
 
 
 class Network(nn.Module):
     """`network(network.embed(batch.ids), batch)` gives logits, [B, labels]."""
+
+    thread_safe = False
+    """Whether threads can train it together repeatably: all its dropout obeys `dropout_seed`."""
 
     def __init__(self, encoder: Any) -> None:
         super().__init__()
@@ -57,7 +60,7 @@ class RelationNetwork(Network):
 
     def __init__(self, encoder: Any, head: Head, labels: int) -> None:
         super().__init__(encoder)
-        self.head = head
+        self.head, self.thread_safe = head, encoder.config.model_type in BERT_LIKE
         table = encoder.get_input_embeddings().weight.detach()
         noise = torch.randn(len(MARKERS), table.shape[1])
         self.markers = nn.Parameter(table.mean(0) + table.std(0) * noise)

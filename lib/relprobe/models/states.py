@@ -1,5 +1,8 @@
 """An encoder's last states, computed with as little arithmetic as its family allows."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -13,6 +16,7 @@ from relprobe.models.batch import Batch
 BERT_LIKE = {"bert", "roberta", "xlm-roberta", "camembert"}
 UNPLANNED = [SDPBackend.EFFICIENT_ATTENTION, SDPBackend.FLASH_ATTENTION, SDPBackend.MATH]
 """Attention kernels but cuDNN's, which makes a plan for every new shape."""
+_noise: ContextVar[torch.Generator | None] = ContextVar("noise", default=None)
 
 
 class Attention(NamedTuple):
@@ -109,11 +113,22 @@ def _attend_padded(
     return mixed if asked else mixed.index_select(0, places)
 
 
+@contextmanager
+def dropout_seed(seed: int | None) -> Iterator[None]:
+    """Give this thread's dropout its own generator, so that other threads cannot disturb it."""
+    token = _noise.set(None if seed is None else torch.Generator().manual_seed(seed))
+    try:
+        yield
+    finally:
+        _noise.reset(token)
+
+
 def _dropout(x: Tensor, rate: float) -> Tensor:
     """Dropout from one random byte per value; torch's own takes a sixth of a CPU training step."""
     if not rate or x.is_cuda:
         return F.dropout(x, rate) if rate else x
     cut = round(256 * rate)
-    noise = torch.empty(-(-x.numel() // 8), dtype=torch.int64).random_(-(2**63), None)
+    noise = torch.empty(-(-x.numel() // 8), dtype=torch.int64)
+    noise.random_(-(2**63), None, generator=_noise.get())
     keep = noise.view(torch.uint8)[: x.numel()].view_as(x) >= cut
     return x * keep.to(x.dtype).mul_(256 / (256 - cut))
