@@ -16,10 +16,21 @@ WARM_UP = 4
 """Sentences that each side handles before its clock starts. They are not among the timed ones."""
 
 
+def read_job():
+    """The tool to time, and what it is to do."""
+    return sys.argv[2], json.loads(Path(sys.argv[1]).read_text())
+
+
+def report(seconds, results, **more):
+    found = {"seconds": seconds, "results": results, **more}
+    Path(sys.argv[1]).with_name("report.json").write_text(json.dumps(found))
+
+
 class Job:
+    """A victim and sentences, to attack or to explain."""
+
     def __init__(self):
-        self.path, self.tool = Path(sys.argv[1]), sys.argv[2]
-        self.spec = json.loads(self.path.read_text())
+        self.tool, self.spec = read_job()
         self.model = load(self.spec["model"])
         self.examples = [Example.from_record(row) for row in self.spec["examples"]]
         self.rules = Attack(**self.spec["rules"])
@@ -35,5 +46,4 @@ class Job:
         work(self.examples[:WARM_UP])
         began = time.perf_counter()
         results = work(self.examples[WARM_UP:])
-        report = {"seconds": time.perf_counter() - began, "results": results}
-        self.path.with_name("report.json").write_text(json.dumps(report))
+        report(time.perf_counter() - began, results)

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 from job import WARM_UP
+from triples import triples
 
 from relprobe.analysis.intervals import rank_correlation
 from relprobe.runs.run import Run
@@ -36,9 +37,9 @@ def textattack_python():
     return python
 
 
-def side(tool, spec):
+def side(tool, spec, script=None):
     peer = tool.partition("-")[0]
-    script = peer if peer in ("openattack", "textattack", "captum") else "relprobe"
+    script = script or (peer if peer in ("openattack", "textattack", "captum") else "relprobe")
     python = textattack_python() if peer == "textattack" else sys.executable
     places = {
         "PYTHONPATH": HERE.parents[1] / "lib",
@@ -56,7 +57,24 @@ def side(tool, spec):
     return report
 
 
-def attacks(spec):
+def victim_job(arguments):
+    changes = {"attack.similarity": 0, "attack.substitutes": "wordnet"}
+    changes |= {"attack.sentences": WARM_UP + arguments.sentences}
+    changes |= dict(change.split("=", 1) for change in arguments.set)
+    with tempfile.TemporaryDirectory() as folder:
+        run = Run(arguments.params, changes, folder)
+        run.settings = run.settings.model_copy(update={"training": run.settings.training[:1]})
+        subject = run.subjects[0]
+        return {
+            "model": subject.handle.source,
+            "examples": [example.to_record() for example in run.targets(subject)],
+            "rules": run.rules.model_dump(),
+            "lend": arguments.lend,
+        }
+
+
+def attacks(arguments):
+    spec = victim_job(arguments)
     peers = ["openattack-pwws", "textattack-delete", "textattack-random"]
     reports = {tool: side(tool, spec) for tool in ["pwws", "textfooler", "guided", *peers]}
     details = {}
@@ -81,7 +99,8 @@ def attacks(spec):
     return ratios, details
 
 
-def salience(spec):
+def salience(arguments):
+    spec = victim_job(arguments)
     ours, theirs = side("ig", spec), side("captum-50", spec)
     exact = side("captum-256", spec | {"examples": spec["examples"][: WARM_UP + REFERENCE]})
     errors = np.array([error for _, error in ours["results"]])
@@ -98,37 +117,50 @@ def salience(spec):
     return {"ig_vs_captum": ratio}, {"ig": details, "captum": {"seconds": theirs["seconds"]}}
 
 
+def trainings(arguments, key, ours, *peers):
+    """The ratio is against the first peer. Every side is scored on the same test sentences."""
+    spec = {"labels": arguments.labels, "settings": {"seed": arguments.seed}}
+    reports = {tool: side(tool, spec, "training") for tool in (ours, *peers)}
+    details = {}
+    for tool, report in reports.items():
+        right = report.pop("results")
+        details[tool] = report | {"accuracy": np.mean(right), "test_sentences": len(right)}
+    return {key: details[peers[0]]["seconds"] / details[ours]["seconds"]}, details
+
+
+def training(arguments):
+    return trainings(arguments, "training_vs_hf_trainer", "natural", "trainer", "trainer-grouped")
+
+
+def fat(arguments):
+    return trainings(arguments, "fat_vs_matrix_pgd", "fat", "matrix-pgd")
+
+
+COMPARISONS = {f.__name__: f for f in (attacks, salience, training, fat, triples)}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--params", default="wiki80", help="its first model is the victim")
-    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
-    parser.add_argument("--sentences", type=int, default=200)
-    parser.add_argument("--only", choices=["attacks", "salience"])
-    parser.add_argument("--lend", action="store_true", help="give the peers our forward pass")
+    parser.add_argument("--only", action="append", choices=COMPARISONS, help="may be repeated")
     parser.add_argument("--out", type=Path, default=Path("runs/bench.json"))
+    group = parser.add_argument_group("attacks and salience")
+    group.add_argument("--params", default="wiki80", help="its first model is the victim")
+    group.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    group.add_argument("--sentences", type=int, default=200)
+    group.add_argument("--lend", action="store_true", help="give the peers our forward pass")
+    group = parser.add_argument_group("training and fat")
+    group.add_argument("--labels", type=int, default=12, help="how many of Wiki80's 80")
+    group.add_argument("--seed", type=int, default=0)
+    group = parser.add_argument_group("triples")
+    group.add_argument("--system", help="a trained Task 11 system, to time whole papers too")
     arguments = parser.parse_args()
-    changes = {"attack.similarity": 0, "attack.substitutes": "wordnet"}
-    changes |= {"attack.sentences": WARM_UP + arguments.sentences}
-    changes |= dict(change.split("=", 1) for change in arguments.set)
-    with tempfile.TemporaryDirectory() as folder:
-        run = Run(arguments.params, changes, folder)
-        run.settings = run.settings.model_copy(update={"training": run.settings.training[:1]})
-        subject = run.subjects[0]
-        spec = {
-            "model": subject.handle.source,
-            "examples": [example.to_record() for example in run.targets(subject)],
-            "rules": run.rules.model_dump(),
-            "lend": arguments.lend,
-        }
-    ratios, details = {}, {}
-    for compare in attacks, salience:
-        if arguments.only in (None, compare.__name__):
-            new_ratios, new_details = compare(spec)
-            ratios, details = ratios | new_ratios, details | new_details
-    out = arguments.out
+    ratios, details, out = {}, {}, arguments.out
     out.parent.mkdir(parents=True, exist_ok=True)
-    out.write_text(json.dumps(ratios, indent=1) + "\n")
-    out.with_stem(f"{out.stem}-details").write_text(json.dumps(details, indent=1) + "\n")
+    for name in arguments.only or COMPARISONS:
+        new_ratios, new_details = COMPARISONS[name](arguments)
+        ratios, details = ratios | new_ratios, details | new_details
+        out.write_text(json.dumps(ratios, indent=1) + "\n")
+        out.with_stem(f"{out.stem}-details").write_text(json.dumps(details, indent=1) + "\n")
     print(json.dumps(details | ratios, indent=1))
 
 
