@@ -1,3 +1,5 @@
+from copy import deepcopy
+
 import pytest
 
 
@@ -7,20 +9,16 @@ def systems(tiny_pipeline, tmp_path_factory):
     from relprobe.contributions.settings import Pipeline
     from relprobe.runs.pipeline import Systems
 
-    systems = Systems(Pipeline.model_validate(tiny_pipeline))
-    systems.plan = systems.plan.model_copy(update={"relprobe": learnt(systems.plan.relprobe)})
+    plan = deepcopy(tiny_pipeline)
+    plan["relprobe"]["reader"] = plan["relprobe"]["reader"] | {"epochs": 6, "learning_rate": 4e-3}
+    plan["relprobe"]["parser"] = plan["relprobe"]["parser"] | {"epochs": 9}
+    plan["relprobe"]["stacker_epochs"] = 3
+    plan["itnlp"] |= {"most_triples": 60, "replaced": 0, "selected": 1, "epochs": 3}
+    plan["itnlp"] |= {"regime": "natural", "learning_rate": 3e-3}
+    systems = Systems(Pipeline.model_validate(plan))
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("RELPROBE_CACHE", str(tmp_path_factory.mktemp("systems")))
         return {"folder": systems.joint()} | {n: systems.open(n) for n in ("relprobe", "itnlp")}
-
-
-def learnt(joint):
-    """Long enough to learn the training papers by heart."""
-    parts = {"reader": 10, "parser": 14}
-    update = {
-        name: getattr(joint, name).model_copy(update={"epochs": n}) for name, n in parts.items()
-    }
-    return joint.model_copy(update=update | {"stacker_epochs": 3})
 
 
 @pytest.fixture(scope="session")

@@ -82,13 +82,14 @@ def train_triples(
 def find_triples(
     model: Model, paper: Paper, phrases: Mapping[int, Sequence[Phrase]], settings: Replica
 ) -> list[Finding]:
-    """The candidates that the classifier files under a unit. `phrases` is by sentence."""
+    """The candidates that are likelier right than not. `phrases` is by sentence."""
     offered = zip(phrases, candidates(phrases.values(), settings), strict=True)
     asked = [(n, link) for n, links in offered for link in links]
     answers = model.probabilities([question(paper, phrases[n], link) for n, link in asked])
     findings = []
     for (n, link), chances in zip(asked, answers, strict=True):
-        if best := int(chances.argmax()):
+        if chances[0] < 0.5:
+            best = 1 + int(chances[1:].argmax())
             triple = spell(CLASSES[best], *(phrases[n][i].text if i >= 0 else i for i in link))
             findings.append(Finding(CLASSES[best], triple, (n,), float(chances[best])))
     return findings

@@ -115,6 +115,6 @@ def tune(beliefs: Sequence[Beliefs], gold: Sequence[Contribution]) -> Thresholds
 
     best = Thresholds()
     for name, usual in Thresholds():
-        values = sorted(np.arange(4, 61, 2) / 100, key=lambda value: abs(value - usual))
+        values = sorted([usual, *np.arange(4, 61, 2) / 100], key=lambda value: abs(value - usual))
         best = max((best.model_copy(update={name: float(v)}) for v in values), key=average)
     return best
