@@ -6,12 +6,14 @@ The book is the one that RELPROBE_BOOK names, or else a tiny stand-in with the r
 import os
 import shutil
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 import altair as alt
 import nbformat
 import pandas as pd
 import pytest
 import yaml
+from bs4 import BeautifulSoup
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 from playwright.sync_api import expect, sync_playwright
 
@@ -130,6 +132,19 @@ def visit(page, path):
 def test_index_leads_to_the_first_page(page, html):
     page.goto((html / "index.html").as_uri(), wait_until="commit")
     page.wait_for_url("**/book/index.html")
+
+
+def test_no_link_within_the_book_is_broken(html, chapter_pages):
+    paths = [*html.glob("book/*.html"), *chapter_pages]
+    pages = {path: BeautifulSoup(path.read_bytes(), "html.parser") for path in paths}
+    anchors = {path: {"", *(tag["id"] for tag in pages[path].select("[id]"))} for path in paths}
+    for path in paths:
+        assert not pages[path].select(".xref.myst, .problematic"), path.name
+        for link in (urlsplit(tag["href"]) for tag in pages[path].select("a[href]")):
+            if not link.scheme:
+                target = (path.parent / unquote(link.path)).resolve() if link.path else path
+                assert target.is_file(), (path.name, link)
+                assert unquote(link.fragment) in anchors.get(target, {""}), (path.name, link)
 
 
 def test_every_chapter_draws_a_chart_with_a_tooltip(page, chapter_pages):

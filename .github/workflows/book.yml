@@ -27,8 +27,8 @@ jobs:
       - name: Install torch without CUDA
         run: |
           make .venv/bin/pip
-          .venv/bin/pip install --constraint constraints.txt --no-deps \
-            --index-url https://download.pytorch.org/whl/cpu torch
+          pipx run uv pip install --python .venv/bin/python --torch-backend cpu \
+            --constraint constraints.txt torch
       - name: Point the Colab buttons at this repository
         run: |
           make link

@@ -1,0 +1,40 @@
+"""The generated tables and lists, as Markdown before Sphinx renders them."""
+
+import ast
+import inspect
+
+import pytest
+
+import relprobe
+from relprobe.pages import comparison, library, parameters
+from relprobe.runs.settings import Settings
+
+
+def test_our_figures_stand_beside_the_papers_own():
+    figures = {f"{name}_majority_share": 0.1 for name in ("wiki80", "semeval2010", "tacred")}
+    figures |= {"wiki80_pwws_success_entity": 0.2, "semeval2010_pwws_success_entity": 0.9}
+    header, *rows = map(list, comparison._relations("success", figures))
+    assert header[-1] == "Ours, TACRED"
+    assert ["MTB, PWWS", "30.5%", "**20.0%**", "22.1%", "**–**"] in rows
+    assert ["Triples", "0.138", "**0.100**", "0.223", "**–**"] in map(
+        list, comparison._pipeline("", {"ncg_itnlp_triples_f1": 0.1, "ncg_sample_triples_f1": 1})
+    )
+
+
+@pytest.mark.parametrize("name", ["attack", "explain", "load_dataset", "train"])
+def test_the_reference_has_the_real_signature(name):
+    arguments = library._find("relprobe", name).args
+    written = [node.arg for node in ast.walk(arguments) if isinstance(node, ast.arg)]
+    assert written == list(inspect.signature(getattr(relprobe, name)).parameters)
+
+
+def test_every_setting_is_listed_and_explained():
+    def keys(value, prefix):
+        value = value[0] if isinstance(value, list) and isinstance(value[0], dict) else value
+        if not isinstance(value, dict):
+            return [prefix[1:]]
+        return [key for name, item in value.items() for key in keys(item, f"{prefix}.{name}")]
+
+    entries = [entry for entry in parameters._entries(Settings, "") if "\n: " in entry]
+    listed = {entry.split("`")[1] for entry in entries if not entry.endswith(": ")}
+    assert listed == set(keys(Settings(model="name").model_dump(), ""))
