@@ -17,7 +17,7 @@ from relprobe.models.networks import RelationNetwork
 from relprobe.models.pretrained import pretrained
 from relprobe.training.optimizer import optimizer_for
 
-PLAIN = {"head": "entity", "precision": "full", "layer_decay": 1, "averaging": 0}
+PLAIN = {"head": "entity", "precision": "full", }
 """Settings under which relprobe does nothing that the Trainer's side does not."""
 
 

@@ -18,7 +18,7 @@ from relprobe.runs.settings import Settings
 PATHS = {
     "data": ("source", "test", "validation"),
     "model": ("source",),
-    "training": ("encoder", "only"),
+    "training": ("encoder", "only", "teacher"),
     "attack": ("substitutes", "sentence_encoder", "language_model"),
     "repair": ("unseen_substitutes",),
     "pipeline": ("source", "relprobe", "reader", "parser", "itnlp", "encoder", "language_model"),

@@ -13,7 +13,7 @@ from typing import Any
 from relprobe.data import Dataset, Example
 from relprobe.errors import RelprobeError
 from relprobe.models.function import FunctionModel
-from relprobe.models.model import Model
+from relprobe.models.model import Model, white_box
 from relprobe.models.storage import load, save
 from relprobe.models.victim import Victim
 from relprobe.runs.cache import digest, stage
@@ -74,15 +74,18 @@ def by_content(name: str | None) -> Any:
 
 
 def trained(name: str, data: Dataset, training: Training, extra: Sequence[Example] = ()) -> Subject:
+    teacher = training.teaching and trained("teacher", data, training.teaching)
+
     def build(folder: Path, scratch: Path) -> None:
-        model, history = train(data, training, scratch / "checkpoint.safetensors", extra)
+        guide = white_box(teacher.model, "Distillation") if teacher else None
+        model, history = train(data, training, scratch / "checkpoint.safetensors", extra, guide)
         save(model, folder)
         weights = digest([sorted(folder.glob("*.safetensors")), data.labels])
         (folder / RECORD).write_text(json.dumps({"history": history, "fingerprint": weights}))
 
     inputs = [data.train, data.validation, data.measure, data.negative, extra]
     unused = {"epsilon", "steps", "tau", "rho"} if training.regime == "natural" else set()
-    plan = training.model_dump(exclude=unused)
+    plan = training.model_dump(exclude=unused) | {"teacher": teacher and teacher.handle.fingerprint}
     folder = stage("model", [VERSION, plan, by_content(training.encoder), inputs], build)
     record = json.loads((folder / RECORD).read_bytes())
     handle = Handle(str(folder), tuple(data.labels), record["fingerprint"])

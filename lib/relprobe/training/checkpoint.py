@@ -2,8 +2,7 @@
 
 import json
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,42 +23,24 @@ class Epoch(NamedTuple):
 
 
 class Progress:
-    """The history, the averaged and best weights and, if `path` is given, what resuming needs."""
+    """The history, the best weights so far and, if `path` is given, all that resuming needs."""
 
     def __init__(
         self,
         weights: dict[str, torch.nn.Parameter],
         optimizer: torch.optim.Optimizer,
-        averaging: float,
         path: Path | None,
     ) -> None:
         self.weights, self.optimizer, self.path = weights, optimizer, path
         self.history: list[Epoch] = []
         self.best: dict[str, Tensor] = {}
-        self.averaging = averaging
-        self.average = {name: w.detach().clone() for name, w in weights.items() if averaging}
         if path and path.exists():
             with suppress(SafetensorError, ValueError, KeyError):  # damaged: start afresh
                 self._resume(path)
 
-    def step(self) -> None:
-        if self.average:
-            now = [weight.detach() for weight in self.weights.values()]
-            torch._foreach_lerp_(list(self.average.values()), now, 1 - self.averaging)
-
-    @contextmanager
-    def averaged(self) -> Iterator[None]:
-        """Put the average, if there is one, in the weights' place for a while."""
-        now = {name: self.weights[name].data for name in self.average}
-        for name, average in self.average.items():
-            self.weights[name].data = average
-        yield
-        for name, weight in now.items():
-            self.weights[name].data = weight
-
     def record(self, epoch: Epoch) -> None:
         if all(epoch.validation >= earlier.validation for earlier in self.history):
-            self.best = {k: w.detach().clone() for k, w in (self.average or self.weights).items()}
+            self.best = {name: weight.detach().clone() for name, weight in self.weights.items()}
         self.history.append(epoch)
         if self.path is None:
             return
@@ -68,7 +49,6 @@ class Progress:
             parts = {
                 "now": weight.detach(),
                 "best": self.best[name],
-                **({"average": self.average[name]} if self.average else {}),
                 **self.optimizer.state[weight],
             }
             tensors |= {f"{name}/{part}": tensor.cpu() for part, tensor in parts.items()}
@@ -94,8 +74,6 @@ class Progress:
                 weight.data.copy_(tensor)
             elif part == "best":
                 self.best[name] = tensor
-            elif part == "average":
-                self.average[name].copy_(tensor)
             else:
                 self.optimizer.state[weight][part] = tensor.to(weight.device)
 

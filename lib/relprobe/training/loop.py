@@ -18,10 +18,13 @@ from relprobe.models.states import dropout_seed
 from relprobe.models.threads import side_by_side, workers_on
 from relprobe.training.checkpoint import Epoch, Progress
 from relprobe.training.lessons import Judge, Lesson
-from relprobe.training.optimizer import optimizer_for, set_rates
 from relprobe.training.samplers import Sampler
 from relprobe.training.settings import Fitting
 from relprobe.training.strategies import STRATEGIES, Targets
+
+RAMP = 1 / 3
+"""The share of training over which epsilon rises from zero. A model that meets the full
+perturbation before it knows anything can settle for ignoring its input."""
 
 
 def fit(
@@ -40,8 +43,12 @@ def fit(
     network.requires_grad_(True)
     network.encoder.get_input_embeddings().requires_grad_(False)
     weights = {name: w for name, w in network.named_parameters() if w.requires_grad}
-    optimizer = optimizer_for(weights, settings)
-    progress = Progress(weights, optimizer, settings.averaging, checkpoint)
+    groups = [
+        {"params": [w for name, w in weights.items() if name.startswith("encoder.") == old]}
+        for old in (True, False)
+    ]
+    optimizer = torch.optim.AdamW(groups, weight_decay=0.01, fused=True)
+    progress = Progress(weights, optimizer, checkpoint)
     for epoch in range(len(progress.history), settings.epochs):
         began, losses, steps = time.perf_counter(), 0.0, 0
         random = np.random.default_rng([settings.seed, epoch])
@@ -49,24 +56,27 @@ def fit(
         batches = sampler(random)
         title = f"Training ({settings.regime}), epoch {epoch + 1} of {settings.epochs}"
         for done, lessons in enumerate(tqdm(batches, title, leave=False), 1):
-            loss, taken = _backward(network, judge, lessons, settings)
+            share = (epoch * len(batches) + done) / (settings.epochs * len(batches) + 1)
+            now = settings.model_copy(update={"epsilon": settings.epsilon * min(1, share / RAMP)})
+            loss, taken = _backward(network, judge, lessons, now)
             if not loss.isfinite():
                 raise RelprobeError("Training diverged. Lower training.learning_rate.")
             torch.nn.utils.clip_grad_norm_(weights.values(), 1.0, foreach=True)
-            share = (epoch * len(batches) + done) / (settings.epochs * len(batches) + 1)
-            set_rates(optimizer, share, settings.warmup)
+            rate = settings.learning_rate * _schedule(share, settings.warmup)
+            optimizer.param_groups[0]["lr"], optimizer.param_groups[1]["lr"] = rate, 10 * rate
             optimizer.step()
             optimizer.zero_grad()
-            progress.step()
             losses, steps = losses + loss.item(), steps + taken
         seconds, n = time.perf_counter() - began, sum(map(len, batches))
         network.eval()
-        with progress.averaged():
-            score = validate()
-        progress.record(Epoch(epoch + 1, losses / n, score, steps / n, seconds))
+        progress.record(Epoch(epoch + 1, losses / n, validate(), steps / n, seconds))
     network.load_state_dict(progress.best, strict=False)
     network.eval().requires_grad_(False)
     return progress.history
+
+
+def _schedule(done: float, warmup: float) -> float:
+    return done / warmup if done < warmup else (1 - done) / (1 - warmup)
 
 
 def _backward(

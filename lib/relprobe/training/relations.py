@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 import torch
 
 from relprobe.data.dataset import Dataset
@@ -14,9 +14,10 @@ from relprobe.models.model import Model
 from relprobe.models.networks import RelationNetwork
 from relprobe.models.pretrained import pretrained
 from relprobe.training.checkpoint import Epoch
+from relprobe.training.distilling import distilling, soft_labels, transfer_set
 from relprobe.training.lessons import Lesson, classifying
 from relprobe.training.loop import fit
-from relprobe.training.samplers import shuffled
+from relprobe.training.samplers import with_extra
 from relprobe.training.settings import Training
 
 
@@ -25,10 +26,12 @@ def train(
     settings: Training | None = None,
     checkpoint: Path | None = None,
     extra: Sequence[Example] = (),
+    teacher: Model | None = None,
 ) -> tuple[Model, list[Epoch]]:
     """The model of the epoch that scores best on validation data, and each epoch's record.
 
-    Each epoch adds as many sentences from `extra` as the training split has.
+    Each epoch adds as many sentences from `extra` as the training split has. `teacher` is a
+    trained model to distil, in place of training the one that `settings.teacher` describes.
     """
     settings = settings or Training()
     if not data.train or not data.validation:
@@ -37,24 +40,25 @@ def train(
         )
     if len(data.labels) < 2:
         raise RelprobeError(f"{data.name} has only one label, so there is nothing to learn.")
+    if teacher is None and settings.teaching:
+        teacher = train(data, settings.teaching)[0]
+    if teacher and teacher.labels != data.labels:
+        raise RelprobeError(f"The teacher's labels are not those of {data.name}, in their order.")
     torch.manual_seed(settings.seed)
     encoder, tokenizer = pretrained(settings.encoder)
     head = settings.head if data.train[0].spans else "cls"
     model = Model(RelationNetwork(encoder, head, len(data.labels)), tokenizer, data.labels)
+    examples, n = [*data.train, *extra], len(data.train)
+    targets: list[Any] = [model.index(example.label) for example in examples]
+    if teacher:
+        examples += transfer_set(data.train, settings.epochs, settings.seed)
+        targets = soft_labels(teacher, examples)
+    lessons = list(map(Lesson, map(model.encode, examples), targets))
     gold = [example.label for example in data.validation]
-    lessons, pool = (
-        [Lesson(model.encode(e), model.index(e.label)) for e in examples]
-        for examples in (data.train, extra)
-    )
-
-    def sampler(random: np.random.Generator) -> list[list[Lesson]]:
-        drawn = np.resize(random.permutation(len(pool)), len(lessons)) if pool else []
-        return shuffled(lessons + [pool[i] for i in drawn], settings.batch_size)(random)
-
     history = fit(
         model.network,
-        classifying(model.network),
-        sampler,
+        (distilling if teacher else classifying)(model.network),
+        with_extra(lessons[:n], lessons[n:], settings.batch_size),
         lambda: score(data, gold, model.classify(data.validation)),
         settings,
         checkpoint,

@@ -17,6 +17,16 @@ def shuffled(lessons: Sequence[Lesson], size: int) -> Sampler:
     return lambda random: _dealt(lessons, math.ceil(len(lessons) / size), random)
 
 
+def with_extra(lessons: list[Lesson], pool: Sequence[Lesson], size: int) -> Sampler:
+    """Every lesson once, and as many from the pool, drawn anew."""
+
+    def sample(random: np.random.Generator) -> list[list[Lesson]]:
+        drawn = np.resize(random.permutation(len(pool)), len(lessons)).tolist() if pool else []
+        return shuffled(lessons + [pool[i] for i in drawn], size)(random)
+
+    return sample
+
+
 def fixed_ratio(
     positives: Sequence[Lesson], negatives: Sequence[Lesson] | Draw, ratio: int, size: int
 ) -> Sampler:

@@ -29,14 +29,11 @@ class Fitting(Options):
     learning_rate: PositiveFloat = 2e-4
     """The encoder's peak rate; the head and markers get ten times as much. Base-size encoders
     want about 5e-5."""
-    layer_decay: float = Field(default=1.0, gt=0, le=1)
-    """Each layer's rate as a share of the rate of the layer above."""
-    averaging: float = Field(default=0.0, ge=0, lt=1)
-    """Keep a moving average of the weights, which retains this share at each update."""
     warmup: float = Field(default=0.1, ge=0, lt=1)
     """The share of updates over which the rate rises. It then falls to zero."""
-    epsilon: PositiveFloat = 0.3
-    """The largest perturbation of one sentence's word vectors (L2 norm)."""
+    epsilon: PositiveFloat = 0.1
+    """The largest perturbation of one sentence's word vectors (L2 norm). It rises to this over
+    the first third of training."""
     steps: PositiveInt = 3
     """Inner steps of `pgd`, and the most that `fat` takes."""
     tau: NonNegativeInt = 0
@@ -51,3 +48,11 @@ class Training(Fitting):
     head: Literal["entity", "cls"] = "entity"
     """`entity` joins the two opening markers (the paper's "MTB"); `cls` reads `[CLS]` (its
     "BERT"). Text without entities always gets `cls`."""
+    teacher: Fitting | None = None
+    """Train this model first, usually on a larger encoder, and distil it. It gets the entity
+    head. One that the run also trains by itself is trained once."""
+
+    @property
+    def teaching(self) -> "Training | None":
+        """The teacher's own training."""
+        return self.teacher and Training(**self.teacher.model_dump())

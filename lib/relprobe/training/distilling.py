@@ -1,0 +1,68 @@
+"""Distillation: a student learns a teacher's probabilities, on sentences that need no label."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+from torch import Tensor
+
+from relprobe.data.example import Example
+from relprobe.data.variants import names, renamed
+from relprobe.models.batch import Batch
+from relprobe.models.encoding import UNKNOWN
+from relprobe.models.model import Model
+from relprobe.models.networks import Network
+from relprobe.training.lessons import Judge, Verdict, classifying
+
+TEMPERATURE = 4
+HIDDEN = 0.25
+"""The share of words that are hidden in a sentence without entities."""
+
+
+def soft_labels(teacher: Model, examples: Sequence[Example]) -> list[np.ndarray]:
+    return list(softmax(teacher.logits(examples).numpy() / TEMPERATURE, axis=1))
+
+
+def distilling(student: Network) -> Judge:
+    cooled = classifying(lambda vectors, batch: student(vectors, batch) / TEMPERATURE)
+
+    def judge(vectors: Tensor, batch: Batch, targets: Sequence[Any]) -> Verdict:
+        loss, margin = cooled(vectors, batch, targets)
+        return Verdict(loss * TEMPERATURE**2, margin * TEMPERATURE)
+
+    return judge
+
+
+def transfer_set(train: Sequence[Example], copies: int, seed: int) -> list[Example]:
+    """New questions for the teacher: each sentence with other names, or about another name."""
+    random, alike = np.random.default_rng(seed), defaultdict(list)
+    for example in train:
+        alike[example.label].append(example)
+
+    def pick(items: Sequence[Any]) -> Any:
+        return items[random.integers(len(items))]
+
+    def variant(example: Example) -> Example:
+        if not example.spans:
+            words = (UNKNOWN if random.random() < HIDDEN else word for word in example.words)
+            return replace(example, words=tuple(words))
+        if random.random() < 0.5:
+            new = [names(pick(alike[example.label]))[k] for k in (0, 1)]
+            head, tail = names(example)
+            return renamed(example, pick([new, [head, new[1]], [new[0], tail]]))
+        if spans := _other_names(example):
+            return replace(example, **{pick(["head", "tail"]): pick(spans)})
+        return replace(example, head=example.tail, tail=example.head)
+
+    return [variant(example) for _ in range(copies) for example in train]
+
+
+def _other_names(example: Example) -> list[tuple[int, int]]:
+    """Runs of capitalised words outside the entities. The first word does not count."""
+    context = set(example.context) - {0}
+    marks = ("A" if i in context and w[:1].isupper() else "." for i, w in enumerate(example.words))
+    return [run.span() for run in re.finditer("A+", "".join(marks))]

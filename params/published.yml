@@ -1,0 +1,24 @@
+# The published book. `make publish` runs it and commits nothing by itself.
+examples: probes
+data: [wiki80, semeval2010]
+training:
+  - {name: MiniLM entity head, head: entity}
+  - {name: MiniLM cls head, head: cls}
+  - {name: MiniLM with FAT, regime: fat, only: wiki80}
+  - name: BERT-base
+    only: wiki80
+    <<: &base
+      encoder: google-bert/bert-base-uncased
+      learning_rate: 8e-5
+      epochs: 8
+      regime: fgm
+      epsilon: 0.05
+  - {name: MiniLM distilled, teacher: *base, epochs: 6, learning_rate: 3e-4, only: wiki80}
+attack:
+  sentences: 200
+diagnosis:
+  planted: true
+repair:
+  methods: [fgm, pgd, fat, random, salience, mined, cues, combined]
+  seeds: 2
+  sentences: 600
