@@ -13,5 +13,4 @@ repair:
   methods: [fat, salience]
   sentences: 60
   validation_sentences: 40
-  epsilon: 0.3  # as in training, so that chapter 2's FAT model serves here too
   unseen_substitutes: wordnet

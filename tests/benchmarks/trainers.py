@@ -17,7 +17,10 @@ from relprobe.models.networks import RelationNetwork
 from relprobe.models.pretrained import pretrained
 from relprobe.training.optimizer import optimizer_for
 
-PLAIN = {"head": "entity", "precision": "full", }
+PLAIN = {
+    "head": "entity",
+    "precision": "full",
+}
 """Settings under which relprobe does nothing that the Trainer's side does not."""
 
 

@@ -17,7 +17,7 @@ OFFERED = {1: ["softly"], 2: ["began", "started"], 4: ["little"]}
 
 def test_words_are_drawn_by_their_squared_salience():
     random, salience = np.random.default_rng(0), [9, 1, 3, 9, 0, 9, 9]
-    drawn = (reworded(SENTENCE, OFFERED, salience, 0.3, random) for _ in range(2000))
+    drawn = (reworded(SENTENCE, OFFERED, salience, [], 0.3, random) for _ in range(2000))
     places = Counter(edit.position for new in drawn for edit in SENTENCE.edits_to(new))
     assert places.keys() == {1, 2} and places.total() == 2000
     assert places[2] / 2000 == pytest.approx(0.9, abs=0.02)
@@ -25,8 +25,14 @@ def test_words_are_drawn_by_their_squared_salience():
 
 def test_the_share_decides_how_many_words_change():
     random = np.random.default_rng(0)
-    assert len(SENTENCE.edits_to(reworded(SENTENCE, OFFERED, [0] * 7, 1, random))) == 3
-    assert reworded(SENTENCE, {}, [1] * 7, 1, random) == SENTENCE
+    assert len(SENTENCE.edits_to(reworded(SENTENCE, OFFERED, [0] * 7, [], 1, random))) == 3
+    assert reworded(SENTENCE, {}, [1] * 7, [], 1, random) == SENTENCE
+
+
+def test_half_of_the_swaps_bring_in_any_word():
+    random = np.random.default_rng(0)
+    drawn = [reworded(SENTENCE, {1: ["softly"]}, [1] * 7, ["oak"], 1, random) for _ in range(400)]
+    assert np.mean([new.words[1] == "oak" for new in drawn]) == pytest.approx(0.5, abs=0.06)
 
 
 def test_a_counter_example_holds_a_cue_of_another_label_only():

@@ -130,3 +130,11 @@ def test_a_formula_stays_text_in_a_csv(tmp_path):
         head, *rows = csv.reader(file)
     assert head == ["label", "change", "rate", "rate low", "rate high"]
     assert rows == [[text, "-0.5", "2", "1", "3"] for text in ("'=1+1", "'@x", "a\r=b")]
+
+
+def test_a_teacher_that_the_run_also_studies_is_trained_once(quick, tmp_path, cache):
+    plan = quick["training"]
+    plans = [plan | {"teacher": plan, "name": "student"}, plan]
+    student, teacher = Run("sample", quick | {"training": plans}, tmp_path / "run").subjects
+    assert student.handle.fingerprint != teacher.handle.fingerprint
+    assert len(list(cache.glob("stages/model/*/relprobe.json"))) == 2

@@ -14,8 +14,8 @@ from relprobe.models.pretrained import pretrained
 from relprobe.training import relations
 from relprobe.training.lessons import IGNORED, Lesson, tagging
 from relprobe.training.loop import fit
-from relprobe.training.optimizer import optimizer_for
 from relprobe.training.samplers import fixed_ratio, shuffled
+from relprobe.training.strategies import STRATEGIES
 
 DATA = load_dataset("sample", limit=24)
 
@@ -140,13 +140,22 @@ def test_mixed_precision_stays_near_full_precision(run):
     assert 0 < (full - mixed).abs().max() < 0.2
 
 
-def test_each_layer_learns_slower_than_the_one_above(model):
-    weights = dict(model.network.named_parameters())
-    optimizer = optimizer_for(weights, Training(learning_rate=1, layer_decay=0.5))
-    rates = {id(w): group["peak"] for group in optimizer.param_groups for w in group["params"]}
-    parts = "embeddings.LayerNorm", "layer.0.", "layer.1.", "classifier", "markers"
-    found = [{rates[id(w)] for name, w in weights.items() if part in name} for part in parts]
-    assert found == [{0.25}, {0.5}, {1}, {10}, {10}]
+def test_epsilon_rises_over_the_first_third(run, monkeypatch):
+    seen, fgm = [], STRATEGIES["fgm"]
+    monkeypatch.setitem(STRATEGIES, "fgm", lambda *a: seen.append(a[-1].epsilon) or fgm(*a))
+    run(regime="fgm", epsilon=0.7)
+    assert seen == pytest.approx([0.3, 0.6, 0.7, 0.7, 0.7, 0.7])
+
+
+def test_a_student_learns_its_teachers_answers_and_not_the_labels(model, tiny_bert, sample):
+    rows = sample.train[::4]
+    wrong = [replace(e, label=other.label) for e, other in zip(rows, reversed(rows), strict=True)]
+    data = replace(sample, train=wrong, validation=rows)
+    settings = Training(encoder=str(tiny_bert), epochs=10, learning_rate=4e-3, batch_size=16)
+    student, _ = train(data, settings, teacher=model)
+    assert np.mean(np.equal(student.classify(rows), model.classify(rows))) > 0.6
+    with pytest.raises(RelprobeError, match="teacher's labels"):
+        train(replace(data, train=wrong[:3]), settings, teacher=model)
 
 
 @pytest.mark.parametrize("regime", ["natural", "fgm", "fat"])

@@ -8,21 +8,26 @@ import pandas as pd
 from relprobe.analysis.association import context_words
 from relprobe.data.example import Example
 
+WILD = 0.5
+"""The share of swaps that bring in any word, so that the lesson is not tied to one dictionary."""
+
 
 def reworded(
     example: Example,
     offered: dict[int, list[str]],
     salience: Sequence[float],
+    vocabulary: Sequence[str],
     share: float,
     random: np.random.Generator,
 ) -> Example:
-    """Swap a share of the editable words for synonyms, drawing words by their squared salience."""
+    """Swap a share of the editable words, drawn by their squared salience."""
     if not offered:
         return example
     weights = np.square([salience[i] for i in offered]) + 1e-12
     count = max(1, round(share * len(offered)))
     for i in random.choice(list(offered), count, replace=False, p=weights / weights.sum()):
-        example = example.swap(i, offered[i][random.integers(len(offered[i]))])
+        words = vocabulary if vocabulary and random.random() < WILD else offered[i]
+        example = example.swap(i, words[random.integers(len(words))])
     return example
 
 

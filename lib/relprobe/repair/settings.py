@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, PositiveInt
 
 from relprobe.options import Options
 
@@ -12,9 +12,9 @@ Method = Literal["fgm", "pgd", "fat", "random", "salience", "mined", "cues", "co
 class Repair(Options):
     """Which repairs chapter 6 compares. They start from the first model and the first data set."""
 
-    methods: list[Method] = ["fat", "random", "salience"]
+    methods: list[Method] = ["random", "salience"]
     """Adversarial training (`fgm`, `pgd`, `fat`), extra sentences (`random`, `salience`, `mined`,
-    `cues`), or both (`combined`). An empty list skips the chapter."""
+    `cues`), or several at once (`combined`). An empty list skips the chapter."""
     seeds: PositiveInt = 1
     """How many models are trained with each method."""
     sentences: PositiveInt = 300
@@ -23,7 +23,5 @@ class Repair(Options):
     """The most validation sentences that are attacked to choose the best repair."""
     share: float = Field(default=0.5, gt=0, le=1)
     """The share of a sentence's editable words that `random` and `salience` replace."""
-    epsilon: PositiveFloat = 1.0
-    """Takes the place of `training.epsilon` in the adversarial repairs."""
     unseen_substitutes: str = "counter-fitted"
     """The substitutes of the attack that no repair learns from. Repairs use WordNet's."""

@@ -46,12 +46,14 @@ class Outputs:
 
     def model(self, subject: Subject) -> str:
         """Copy a trained model out of the cache, and give its path within the run folder."""
-        target = self.folder / "models" / slug(subject.name, "-")
+        return self.copy(subject.handle.source, subject.name)
+
+    def copy(self, stage: str | Path, name: str) -> str:
+        """Copy a stage's folder to `models/`, and give its path within the run folder."""
+        target = self.folder / "models" / slug(name, "-")
         draft = target.with_name(".draft")
         shutil.rmtree(draft, ignore_errors=True)
-        shutil.copytree(
-            subject.handle.source, draft, ignore=shutil.ignore_patterns(MANIFEST, HARDWARE)
-        )
+        shutil.copytree(stage, draft, ignore=shutil.ignore_patterns(MANIFEST, HARDWARE))
         shutil.rmtree(target, ignore_errors=True)
         return draft.rename(target).relative_to(self.folder).as_posix()
 

@@ -23,7 +23,7 @@ METHODS: dict[str, tuple[str, str | None]] = {
     "natural": ("natural", None),
     **{regime: (regime, None) for regime in ("fgm", "pgd", "fat")},
     **{kind: ("natural", kind) for kind in ("random", "salience", "mined", "cues")},
-    "combined": ("fgm", "salience"),
+    "combined": ("fgm", "both"),
 }
 """Each method's regime, and its kind of extra sentences."""
 SYNONYMS = 20
@@ -52,13 +52,15 @@ class Repairs:
     def job(self, method: str, k: int) -> tuple[Any, ...]:
         """The arguments of `trained` for a method's `k`th seed."""
         regime, kind = METHODS[method]
-        changes = {"regime": regime, "seed": self.training.seed + k, "epsilon": self.plan.epsilon}
+        changes = {"regime": regime, "seed": self.training.seed + k}
         training = self.training.model_copy(update=changes)
         return f"repair {method}", self.data, training, self.extra(kind) if kind else ()
 
     def extra(self, kind: str) -> list[Example]:
         """The pool of extra sentences of one kind. All come from the training split."""
         run, copies = self.run, range(self.training.epochs)
+        if kind == "both":
+            return self.extra("salience") + self.extra("mined") * len(copies)
         if kind == "mined":
             attempts = run.attempts(self.natural, "pwws", self.train, substitutes="wordnet")
             return [attempt.final for attempt in attempts if attempt.edits]
@@ -74,8 +76,9 @@ class Repairs:
                 found = run.salience(self.natural, self.train, "gradient")
                 scores = {e: list(one.scores) for e, one in found.items()}
             offered = {e: options(e, wordnet, constraints_of(run.rules), SYNONYMS) for e in scores}
+            words = sorted({w for e in self.train for w in e.words if w.isalpha() and w.islower()})
             return [
-                reworded(e, offered[e], scores[e], self.plan.share, draws).to_record()
+                reworded(e, offered[e], scores[e], words, self.plan.share, draws).to_record()
                 for _ in copies
                 for e in self.train
             ]
