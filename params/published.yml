@@ -2,9 +2,9 @@
 examples: probes
 data: [wiki80, semeval2010]
 training:
-  - {name: MiniLM entity head, head: entity}
+  - {name: MiniLM entity head, head: entity, epsilon: &epsilon 0.1}
   - {name: MiniLM cls head, head: cls}
-  - {name: MiniLM with FAT, regime: fat, only: wiki80}
+  - {name: MiniLM with FAT, regime: fat, epsilon: *epsilon, only: wiki80}
   - name: BERT-base
     only: wiki80
     <<: &base

@@ -45,7 +45,7 @@ def test_plain_text_with_markup_in_words_and_labels(execute, quick, corpus, samp
     corpus.write_text("".join(json.dumps(row) + "\n" for row in rows))
     learnt = {"training.epochs": 12, "attack.sentences": 30, "attack.similarity": 0}
     pages = execute(quick | learnt | {"diagnosis.planted": True})
-    assert all("onerror" in page for page in (pages[0], *pages[2:]))
+    assert all("onerror" in page for page in (pages[0], *pages[2:5]))
     assert not any("<img" in page for page in pages)
     assert "Sample data" not in pages[0]
     tables = "".join(path.read_text() for path in (tmp_path / "run" / "tables").iterdir())

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -24,8 +25,10 @@ def renamed(example: Example, new: Sequence[Name]) -> Example:
         words += example.words[done:start]
         spans[start, end], done = (len(words), len(words) + len(name)), end
         words += name
-    moved = (spans[span] for span in example.spans)
-    return Example((*words, *example.words[done:]), *moved, label=example.label)  # type: ignore[misc]
+    moved: dict[str, Any] = {
+        key: spans[span] for key, span in zip(("head", "tail"), example.spans, strict=False)
+    }
+    return replace(example, words=(*words, *example.words[done:]), **moved)
 
 
 def with_other_names(examples: Sequence[Example], seed: int) -> list[Example]:

@@ -49,7 +49,9 @@ def estimates(
     return alt.layer(*layers, title=alt.Title(title, subtitle=subtitle, frame="bounds"))
 
 
-def trade_off(table: pd.DataFrame, x: str, y: str, name: str, cost: str) -> alt.LayerChart:
+def trade_off(
+    table: pd.DataFrame, x: str, y: str, name: str, cost: str
+) -> alt.LayerChart | alt.FacetChart:
     """Accuracy `y` against accuracy `x`, with dashed rules through the first row, the baseline.
 
     The columns "`x` change" and "`y` change" hold each row's paired difference from it.

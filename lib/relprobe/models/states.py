@@ -107,8 +107,9 @@ def _attend_padded(
         return x.view(len(real), -1, heads, hidden // heads).transpose(1, 2)
 
     parts = queries if asked else batch.padded(queries), batch.padded(keys), batch.padded(values)
+    q, k, v = map(split, parts)
     with sdpa_kernel(UNPLANNED):
-        mixed = F.scaled_dot_product_attention(*map(split, parts), real[:, None, None])
+        mixed = F.scaled_dot_product_attention(q, k, v, real[:, None, None])
     mixed = mixed.transpose(1, 2).reshape(-1, hidden)
     return mixed if asked else mixed.index_select(0, places)
 

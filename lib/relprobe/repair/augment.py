@@ -27,7 +27,7 @@ def reworded(
     count = max(1, round(share * len(offered)))
     for i in random.choice(list(offered), count, replace=False, p=weights / weights.sum()):
         words = vocabulary if vocabulary and random.random() < WILD else offered[i]
-        example = example.swap(i, words[random.integers(len(words))])
+        example = example.swap(i, words[int(random.integers(len(words)))])
     return example
 
 

@@ -44,7 +44,7 @@ def transfer_set(train: Sequence[Example], copies: int, seed: int) -> list[Examp
         alike[example.label].append(example)
 
     def pick(items: Sequence[Any]) -> Any:
-        return items[random.integers(len(items))]
+        return items[int(random.integers(len(items)))]
 
     def variant(example: Example) -> Example:
         if not example.spans:

@@ -55,4 +55,4 @@ class Training(Fitting):
     @property
     def teaching(self) -> "Training | None":
         """The teacher's own training."""
-        return self.teacher and Training(**self.teacher.model_dump())
+        return Training(**self.teacher.model_dump()) if self.teacher else None
