@@ -10,8 +10,12 @@ def systems(tiny_pipeline, tmp_path_factory):
     from relprobe.runs.pipeline import Systems
 
     plan = deepcopy(tiny_pipeline)
-    plan["relprobe"]["reader"] = plan["relprobe"]["reader"] | {"epochs": 6, "learning_rate": 4e-3}
-    plan["relprobe"]["parser"] = plan["relprobe"]["parser"] | {"epochs": 9}
+    plan["relprobe"]["reader"] = plan["relprobe"]["reader"] | {
+        "epochs": 6,
+        "batch_size": 8,
+        "learning_rate": 4e-3,
+    }
+    plan["relprobe"]["parsers"] = plan["relprobe"]["parsers"] | {"epochs": 9, "batch_size": 16}
     plan["relprobe"]["stacker_epochs"] = 3
     plan["itnlp"] |= {"most_triples": 60, "replaced": 0, "selected": 1, "epochs": 3}
     plan["itnlp"] |= {"regime": "natural", "learning_rate": 3e-3}

@@ -39,7 +39,7 @@ def test_cuts_are_summed_and_drawn_as_enumeration_says(words, widest):
 
 @pytest.mark.parametrize("most", [1, 60, 10_000])
 def test_passages_hold_each_sentence_once(systems, most):
-    paper, encode = corpus_named("sample").test[0].paper, systems["relprobe"].parser.encode
+    paper, encode = corpus_named("sample").test[0].paper, systems["relprobe"].parsers[0].encode
     parts = passages(paper, encode, most)
     assert sum(map(size, parts)) == len(paper.sentences)
     assert all(len(part.ids) <= min(most, 512) or size(part) == 1 for part in parts)
@@ -47,7 +47,7 @@ def test_passages_hold_each_sentence_once(systems, most):
 
 
 def test_a_sentence_parses_alike_alone_and_in_a_batch(systems):
-    paper, parser = corpus_named("sample").test[0].paper, systems["relprobe"].parser
+    paper, parser = corpus_named("sample").test[0].paper, systems["relprobe"].parsers[0]
     encoded = encode_sentences(paper, range(1, 13), parser.encode)
     for sentence, together in zip(encoded, parse(parser, encoded, 1.0), strict=True):
         [alone] = parse(parser, [sentence], 1.0)

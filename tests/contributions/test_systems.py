@@ -54,7 +54,7 @@ def test_given_input_must_be_the_papers(systems, name, given):
 def test_sixty_phrases_take_one_pass_of_the_encoder(systems):
     system, paper, passes = systems["relprobe"], Paper("long", 0, ("the model " * 60,)), []
     phrases = [phrase_at(paper, 1, (2 * i, 2 * i + 2)) for i in range(60)]
-    with system.parser.network.register_forward_hook(lambda *_: passes.append(1)):
+    with system.parsers[0].network.register_forward_hook(lambda *_: passes.append(1)):
         assert len(system.extract(paper, [1], phrases).contribution.phrases) == 60
     assert passes == [1]
 
@@ -75,7 +75,7 @@ def test_a_saved_system_answers_alike_and_holds_no_pickle(systems, tmp_path):
         ("system.json", "[", "damaged"),
         ("system.json", json.dumps({"format": 2}), "newer"),
         ("selector.safetensors", "", "damaged"),
-        ("parser/head.safetensors", None, "damaged"),
+        ("parser-0/head.safetensors", None, "damaged"),
         ("reader-1", None, "no folder reader-1"),
     ],
 )

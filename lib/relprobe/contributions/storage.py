@@ -26,9 +26,9 @@ def save_system(system: JointSystem, folder: Folder) -> None:
     root = Path(folder)
     if root.exists() and (root.is_file() or any(root.iterdir())):
         raise RelprobeError(f"{root} is not empty. Save the system into a new folder.")
-    for k, reader in enumerate(system.readers):
-        save_weights(reader, root / f"reader-{k}")
-    save_weights(system.parser, root / "parser")
+    for kind, models in ("reader", system.readers), ("parser", system.parsers):
+        for k, model in enumerate(models):
+            save_weights(model, root / f"{kind}-{k}")
     save_file(system.selector.state_dict(), root / SELECTOR)
     card = {"format": FORMAT, "settings": system.settings.model_dump()}
     (root / CARD).write_text(json.dumps(card, indent=1), encoding="utf-8")
@@ -41,12 +41,18 @@ def load_system(folder: Folder) -> JointSystem:
     try:
         folders = (root / f"reader-{k}" for k in range(settings.folds))
         readers = [load_weights(_there(path), PassageNetwork, CLASSES) for path in folders]
-        parser = load_weights(_there(root / "parser"), ParserNetwork, UNITS)
-        selector = Selector()
-        selector.load_state_dict(load_file(root / SELECTOR))
+        folders = (root / f"parser-{k}" for k in range(len(settings.parsers)))
+        parsers = [load_weights(_there(path), ParserNetwork, UNITS) for path in folders]
+        selector = load_selector(root)
     except (OSError, RuntimeError, SafetensorError) as error:
         raise RelprobeError(f"The system in {root} is damaged: {error}") from error
-    return JointSystem(readers, selector, parser, settings)
+    return JointSystem(readers, selector, parsers, settings)
+
+
+def load_selector(folder: Path) -> Selector:
+    selector = Selector()
+    selector.load_state_dict(load_file(folder / SELECTOR))
+    return selector
 
 
 def saved_settings(folder: Path) -> Joint:

@@ -21,7 +21,7 @@ PATHS = {
     "training": ("encoder", "only", "teacher"),
     "attack": ("substitutes", "sentence_encoder", "language_model"),
     "repair": ("unseen_substitutes",),
-    "pipeline": ("source", "relprobe", "reader", "parser", "itnlp", "encoder", "language_model"),
+    "pipeline": ("source", "relprobe", "reader", "parsers", "itnlp", "encoder", "language_model"),
 }
 """The settings that may name a file or folder."""
 NAMES = ("", "wordnet", "counter-fitted", "ncg", *NAMED)

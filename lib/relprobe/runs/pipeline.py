@@ -6,6 +6,7 @@ from operator import call
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 from pydantic import TypeAdapter
 from safetensors.numpy import load_file, save_file
 from tqdm import tqdm
@@ -20,12 +21,12 @@ from relprobe.contributions.itnlp.triples import train_triples
 from relprobe.contributions.joint.network import ParserNetwork
 from relprobe.contributions.joint.parser import train_parser
 from relprobe.contributions.joint.passages import PassageNetwork, train_reader
-from relprobe.contributions.joint.selector import taught
-from relprobe.contributions.joint.system import combine, unseen_scores
+from relprobe.contributions.joint.selector import taught, train_selector
+from relprobe.contributions.joint.system import JointSystem, tuned, unseen_scores
 from relprobe.contributions.links import CLASSES
 from relprobe.contributions.settings import Pipeline
 from relprobe.contributions.sources import corpus_named
-from relprobe.contributions.storage import load_system, save_system
+from relprobe.contributions.storage import SELECTOR, load_selector, load_system, save_system
 from relprobe.models.model import Model
 from relprobe.models.storage import load, load_weights, save, save_weights
 from relprobe.runs.cache import cached, digest, stage
@@ -34,11 +35,13 @@ from relprobe.runs.subjects import by_content
 from relprobe.runs.workers import spread
 from relprobe.training.settings import Fitting
 
-VERSIONS = {"reader": 1, "parser": 1, "system": 1, "itnlp": 1, "answers": 1}
+VERSIONS = {"reader": 1, "selector": 1, "parser": 1, "system": 1, "itnlp": 1, "answers": 1}
 """Raise one when a change to the code changes what that stage gives."""
 Name = Literal["relprobe", "itnlp"]
 GIVEN = "nothing", "sentences", "phrases"
 """The gold input that a system can be given. Gold phrases come with their sentences."""
+SHARD = 16
+"""Test papers in one stage of answers."""
 CHECKPOINT, UNSEEN = "checkpoint.safetensors", "unseen.safetensors"
 
 
@@ -47,26 +50,25 @@ class Systems:
 
     def __init__(self, plan: Pipeline, workers: Workers | None = None) -> None:
         self.plan, self.workers = plan, workers or Workers()
-        self.notes: list[str] = []
-        self.train, self.test = corpus_named(str(plan.source), self.notes.append)
+        self._opened: dict[Name, System] = {}
+        self.train, self.test = corpus_named(str(plan.source))
 
     def answers(self, name: Name, given: str = "nothing") -> dict[Key, Contribution]:
         """A system's predictions for the test papers."""
-        kind = TypeAdapter(list[Contribution])
+        starts = tqdm(range(0, len(self.test), SHARD), f"Extracting ({name})", delay=1, leave=False)
+        found = [one for start in starts for one in self.shard(name, given, start)]
+        return {paper.key: one for (paper, _), one in zip(self.test, found, strict=True)}
+
+    def shard(self, name: Name, given: str, start: int) -> list[Contribution]:
+        kind, papers = TypeAdapter(list[Contribution]), self.test[start : start + SHARD]
 
         def compute() -> Any:
-            system, count = self.open(name), GIVEN.index(given)
-            return kind.dump_python(
-                [
-                    system.extract(paper, *(gold.sentences, gold.phrases)[:count]).contribution
-                    for paper, gold in tqdm(self.test, f"Extracting ({name})", leave=False)
-                ],
-                mode="json",
-            )
+            extract, count = self.open(name).extract, GIVEN.index(given)
+            found = [extract(p, *(gold.sentences, gold.phrases)[:count]) for p, gold in papers]
+            return kind.dump_python([one.contribution for one in found], mode="json")
 
-        key = [VERSIONS["answers"], self._key(name), self.test, given]
-        found = kind.validate_python(cached("contributions", key, compute))
-        return {paper.key: one for (paper, _), one in zip(self.test, found, strict=True)}
+        key = [VERSIONS["answers"], self._key(name), papers, given]
+        return kind.validate_python(cached("contributions", key, compute))
 
     def extraction(self, paper: Paper) -> Extraction:
         """System `relprobe` on any paper."""
@@ -78,6 +80,11 @@ class Systems:
         return kind.validate_python(cached("extraction", key, compute))
 
     def open(self, name: Name) -> System:
+        if name not in self._opened:
+            self._opened = {name: self._load(name)}
+        return self._opened[name]
+
+    def _load(self, name: Name) -> System:
         if name == "relprobe":
             return load_system(self.joint())
         jobs = [partial(self.classifier, "sentences"), partial(self.classifier, "triples")]
@@ -91,15 +98,29 @@ class Systems:
         plan = self.plan.relprobe
 
         def build(folder: Path, _: Path) -> None:
-            jobs = [self.parser, *(partial(self.reader, k) for k in range(plan.folds))]
-            parser, *folders = self._all(jobs)
-            readers = [load_weights(path, PassageNetwork, CLASSES) for path in folders]
-            files = (load_file(path / UNSEEN) for path in folders)
-            scores = [[file[str(i)] for i in range(len(file))] for file in files]
-            model = load_weights(parser, ParserNetwork, UNITS)
-            save_system(combine(self.train, readers, scores, model, plan), folder)
+            jobs = [partial(self.parser, k) for k in range(len(plan.parsers))]
+            paths = self._all([*jobs, *(partial(self.reader, k) for k in range(plan.folds))])
+            parsers = [load_weights(path, ParserNetwork, UNITS) for path in paths[: len(jobs)]]
+            readers = [load_weights(path, PassageNetwork, CLASSES) for path in paths[len(jobs) :]]
+            selector = self.selector()
+            system = JointSystem(readers, load_selector(selector), parsers, plan)
+            if plan.thresholds is None:
+                system = tuned(system, self.train, _read_scores(selector))
+            save_system(system, folder)
 
         return stage("system", self._key("relprobe"), build)
+
+    def selector(self) -> Path:
+        plan = self.plan.relprobe
+
+        def build(folder: Path, _: Path) -> None:
+            scores = [_read_scores(self.reader(k)) for k in range(plan.folds)]
+            selector, chances = train_selector(self.train, scores, plan)
+            save_file({k: v.numpy() for k, v in selector.state_dict().items()}, folder / SELECTOR)
+            _write_scores(chances, folder)
+
+        more = VERSIONS["reader"], plan.folds, plan.stacker_epochs, taught(self.train, plan)
+        return stage("selector", self._inputs("selector", plan.reader, *more), build)
 
     def reader(self, fold: int) -> Path:
         plan = self.plan.relprobe
@@ -109,14 +130,13 @@ class Systems:
             papers, unseen = split(self.train, plan.folds, fold)
             model = train_reader(papers, settings, scratch / CHECKPOINT)
             save_weights(model, folder)
-            scores = unseen_scores(model, unseen, settings.passage)
-            save_file({str(i): score for i, score in enumerate(scores)}, folder / UNSEEN)
+            _write_scores(unseen_scores(model, unseen, settings.passage), folder)
 
         return stage("reader", self._inputs("reader", settings, plan.folds, fold), build)
 
-    def parser(self) -> Path:
+    def parser(self, k: int) -> Path:
         used = taught(self.train, self.plan.relprobe)
-        settings = self.plan.relprobe.parser
+        settings = self.plan.relprobe.parsers[k]
 
         def build(folder: Path, scratch: Path) -> None:
             papers = [self.train[i] for i in used]
@@ -143,7 +163,8 @@ class Systems:
             plan = self.plan.itnlp
             return self._inputs(name, plan, by_content(plan.language_model))
         joint = self.plan.relprobe
-        parts = self._inputs("reader", joint.reader), self._inputs("parser", joint.parser)
+        parts = [self._inputs("parser", parser) for parser in joint.parsers]
+        parts += [self._inputs(part, joint.reader) for part in ("reader", "selector")]
         return [VERSIONS["system"], joint, parts]
 
     def _inputs(self, name: str, settings: Fitting, *more: Any) -> list[Any]:
@@ -178,3 +199,12 @@ def replica_key(task: Task, settings: Replica) -> list[Any]:
 
 def open_replica(task: Task, folder: Path) -> Model:
     return load_weights(folder, TAGGER, TAGS) if task == "phrases" else load(folder)
+
+
+def _write_scores(papers: Sequence[np.ndarray], folder: Path) -> None:
+    save_file({str(i): scores for i, scores in enumerate(papers)}, folder / UNSEEN)
+
+
+def _read_scores(folder: Path) -> list[np.ndarray]:
+    papers = load_file(folder / UNSEEN)
+    return [papers[str(i)] for i in range(len(papers))]

@@ -82,7 +82,7 @@ def _findings(
         if parts[0] == EARLIER:
             if topic is None:
                 continue
-            words[0], sources, chance = topic[0], (topic[1], number), chance * topic[2] ** 0.5
+            words[0], sources, chance = topic[0], (topic[1], number), chance * topic[2]
         key = spell(unit, *words), sources
         found[key] = min(1.0, found.get(key, 0) + chance)
     return (Finding(unit, *key, weight * p) for key, p in found.items() if weight * p > _FAINT)

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -33,7 +32,8 @@ from relprobe.training.samplers import shuffled
 
 MOST_WORDS = 160
 """Words past these are not read. Longer lines are tables, or sentences that were not split."""
-_DRAWS, _LEAST, _CELLS = 48, 0.02, 2**21
+_DRAWS, _BEST, _LEAST = 48, 4, 0.05
+_CELLS = 2**20, 2**26  # the size of one call that scores links, on a CPU and on a GPU
 Cut = tuple[Span, ...]
 Parts = tuple[Span | int, Span | int, Span]
 
@@ -163,6 +163,17 @@ def parse(
     return [parses[i] for i in range(len(sentences))]
 
 
+def mean_parse(parses: Sequence[Parse]) -> Parse:
+    """Several parsers' joint opinion of one sentence."""
+    mean = Parse(defaultdict(float), defaultdict(float), np.mean([p.units for p in parses], 0))
+    for phrases, links, _ in parses:
+        for span, chance in phrases.items():
+            mean.phrases[span] += chance / len(parses)
+        for parts, chance in links.items():
+            mean.links[parts] += chance / len(parses)
+    return mean
+
+
 def _links(
     network: ParserNetwork,
     words: Tensor,
@@ -170,17 +181,18 @@ def _links(
     shares: Mapping[tuple[int, Cut], float],
     temperature: float,
 ) -> Iterator[tuple[int, Parts, float]]:
-    """The likely links of each cut. Cuts of one size go together, as many as fit in memory."""
-    cuts = sorted((key for key in shares if key[1]), key=lambda key: len(key[1]))
-    for count, group in groupby(cuts, key=lambda key: len(key[1])):
-        n, same = ABSENT + count, list(group)
-        step = max(1, _CELLS // (n * n * max(n, 128)))
-        for part in (same[i : i + step] for i in range(0, len(same), step)):
-            rows, spans = (batch.tensor(column) for column in zip(*part, strict=True))
-            chances = (network.links(words[rows], spans) / temperature).softmax(2)[..., :-1]
-            likely = chances > _LEAST
-            places = zip(likely.nonzero().tolist(), chances[likely].tolist(), strict=True)
-            for (i, o, choice), chance in places:
-                row, cut = part[i]
-                nodes: list[Span | int] = [*range(-ABSENT, 0), *cut]
-                yield row, (nodes[choice // n], nodes[choice % n], cut[o]), shares[part[i]] * chance
+    """The likely links of each cut, with their share of the sentence's probability."""
+    cuts = sorted((key for key in shares if key[1]), key=lambda key: -len(key[1]))
+    while cuts:
+        n = ABSENT + len(cuts[0][1])
+        step = max(1, _CELLS[words.is_cuda] // (n * n * max(n, 128)))
+        part, cuts = cuts[:step], cuts[step:]
+        rows, spans = batch.tensor([row for row, _ in part]), padded_spans([cut for _, cut in part])
+        scores = network.links(words[rows], batch.tensor(spans))
+        best = (scores / temperature).softmax(2)[..., :-1].topk(_BEST)
+        chances, choices = torch.stack([best.values, best.indices.float()]).cpu().numpy()
+        for i, o, k in np.argwhere(chances > _LEAST).tolist():
+            (row, cut), choice = part[i], int(choices[i, o, k])
+            nodes: list[Span | int] = [*range(-ABSENT, 0), *cut]
+            chance = shares[part[i]] * float(chances[i, o, k])
+            yield row, (nodes[choice // n], nodes[choice % n], cut[o]), chance

@@ -1,5 +1,6 @@
 """Which units a paper has: a logistic model of how much its sentences speak for each."""
 
+import re
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -7,44 +8,63 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from relprobe.contributions.paper import UNITS
+from relprobe.contributions.headings import headings
+from relprobe.contributions.paper import UNITS, Paper
 
-_KINDS = 3
-PENALTY = 3.0
+_TOOLS = (
+    r"\b([gct]pus?|nvidia|titan|tesla|gtx|tensor ?flow|(py ?)?torch|theano|keras|caffe|dynet|mxnet"
+    r"|chainer|implemented (in|with|using))\b"
+)
+_IN_TEXT = (_TOOLS, r"\b(code|implementation)\b.*(https?|github)")
+"""The task files settings under experimental-setup, not hyperparameters, where tools are named."""
+_IN_HEADINGS = (
+    *("ablation", "baseline", "hyper.{0,3}param", "set.{0,3}up|setting", "implementation"),
+    *("result", "compar", "approach|method", "model|architecture", "training", "analysis"),
+)
+_KINDS, _CUES = 3, 2 * len(_IN_TEXT) + len(_IN_HEADINGS)
+_PENALTIES = {"shared": 0.05, "bias": 0.05, "own": 2.0, "others": 30.0, "cues": 2.0}
 
 
-def evidence(chances: np.ndarray) -> Tensor:
-    """From a paper's [sentences, classes] to [units, kinds of evidence]."""
-    units = chances[:, 1:]
+def evidence(paper: Paper, chances: np.ndarray) -> Tensor:
+    """Three measures for each unit from the paper's [sentences, classes], and then its cues."""
+    units, cues = chances[:, 1:], []
+    for cue in _IN_TEXT:
+        found = np.array([bool(re.search(cue, line.lower())) for line in paper.sentences])
+        cues += [float(found.any()), (found * units.sum(1)).max()]
+    titles = "\n".join(paper.sentence(n).lower() for n in headings(paper))
+    cues += [float(bool(re.search(cue, titles))) for cue in _IN_HEADINGS]
     kinds = np.log(units.sum(0) + 0.02), np.log(units.max(0) + 0.02), 2 * units.max(0)
-    return torch.tensor(np.stack(kinds, 1), dtype=torch.float32)
+    return torch.tensor(np.concatenate([*kinds, cues]), dtype=torch.float32)
 
 
 class Presence(nn.Module):
-    """All units weigh their own evidence alike. A unit may also tell for or against another."""
+    """All units weigh their own evidence much alike. One may also tell for or against another."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.own = nn.Parameter(torch.zeros(_KINDS))
+        self.shared = nn.Parameter(torch.zeros(_KINDS, 1))
+        self.own = nn.Parameter(torch.zeros(_KINDS, len(UNITS)))
         self.others = nn.Parameter(torch.zeros(len(UNITS), len(UNITS)))
+        self.cues = nn.Parameter(torch.zeros(_CUES, len(UNITS)))
         self.bias = nn.Parameter(torch.zeros(len(UNITS)))
 
     def forward(self, evidence: Tensor) -> Tensor:
-        return evidence @ self.own + evidence[..., 0] @ self.others + self.bias
+        kinds = evidence[..., :-_CUES].unflatten(-1, (_KINDS, -1))
+        own = (kinds * (self.shared + self.own)).sum(-2)
+        return own + kinds[..., 0, :] @ self.others + evidence[..., -_CUES:] @ self.cues + self.bias
 
 
-def train_presence(chances: Sequence[np.ndarray], units: Sequence[Collection[str]]) -> Presence:
-    presence, x = Presence(), torch.stack([evidence(paper) for paper in chances])
+def train_presence(papers: Sequence[Tensor], units: Sequence[Collection[str]]) -> Presence:
+    """From each paper's `evidence` and its gold units."""
+    presence, x = Presence(), torch.stack(list(papers))
     y = torch.tensor([[unit in found for unit in UNITS] for found in units], dtype=torch.float32)
-    optimizer = torch.optim.LBFGS(
-        presence.parameters(), max_iter=100, line_search_fn="strong_wolfe"
-    )
+    weights = dict(presence.named_parameters())
+    optimizer = torch.optim.LBFGS(weights.values(), max_iter=200, line_search_fn="strong_wolfe")
 
     def loss() -> Tensor:
         optimizer.zero_grad()
         total = F.binary_cross_entropy_with_logits(presence(x), y, reduction="sum")
-        total = total + PENALTY * presence.others.square().sum()
-        total = total + 0.05 * (presence.own.square().sum() + presence.bias.square().sum())
+        total = total + sum(_PENALTIES[name] * w.square().sum() for name, w in weights.items())
         total.backward()
         return total
 

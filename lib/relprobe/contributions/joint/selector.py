@@ -9,12 +9,12 @@ from torch import Tensor, nn
 from relprobe.contributions.folds import folds
 from relprobe.contributions.joint.lexical import TERMS, log_odds, terms, train_lexical
 from relprobe.contributions.joint.passages import sentence_classes
-from relprobe.contributions.joint.presence import Presence, train_presence
+from relprobe.contributions.joint.presence import Presence, evidence, train_presence
 from relprobe.contributions.joint.settings import Joint
 from relprobe.contributions.joint.stacker import Outline, Stacker, outline, train_stacker
 from relprobe.contributions.paper import Annotated, Paper
 
-STACKERS = 3
+STACKERS = 5
 
 
 class Selector(nn.Module):
@@ -38,27 +38,28 @@ class Selector(nn.Module):
 
 
 def train_selector(
-    papers: Sequence[Annotated], scores: Sequence[np.ndarray], settings: Joint
+    papers: Sequence[Annotated], scores: Sequence[Sequence[np.ndarray]], settings: Joint
 ) -> tuple[Selector, list[np.ndarray]]:
     """The selector, and its probabilities for each paper. It learns from those that are `taught`.
 
-    Each paper's `scores` are those of the reader that left out its fold.
+    `scores` holds each fold's papers' log probabilities, from the reader that left them out.
     """
     classes, counted = list(map(sentence_classes, papers)), [terms(paper) for paper, _ in papers]
-    selector, lexical = Selector(), {}
-    for fold in folds(papers, settings.folds):
+    selector, outlines = Selector(), {}
+    for fold, rows in zip(folds(papers, settings.folds), scores, strict=True):
         rest = [i for i in range(len(papers)) if i not in fold]
         weights = train_lexical([counted[i] for i in rest], [classes[i] for i in rest])
-        lexical |= {i: log_odds(weights, counted[i]) for i in fold}
+        for i, row in zip(fold, rows, strict=True):
+            outlines[i] = outline(papers[i].paper, row, log_odds(weights, counted[i]))
         selector.lexical += torch.tensor(weights) / settings.folds
-    outlines = [outline(paper, scores[i], lexical[i]) for i, (paper, _) in enumerate(papers)]
     used = taught(papers, settings)
     for k in range(STACKERS):
         lessons = [outlines[i] for i in used], [classes[i] for i in used]
         selector.stackers[k] = train_stacker(*lessons, settings.stacker_epochs, seed=k)
-    chances = list(map(selector.stack, outlines))
+    chances = [selector.stack(outlines[i]) for i in range(len(papers))]
     units = [papers[i].contribution.triples.keys() for i in used]
-    selector.presence = train_presence([chances[i] for i in used], units)
+    seen = [evidence(papers[i].paper, chances[i]) for i in used]
+    selector.presence = train_presence(seen, units)
     return selector, chances
 
 

@@ -2,7 +2,7 @@
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from relprobe.options import Options
+from relprobe.options import Options, Several
 from relprobe.training.settings import Fitting
 
 
@@ -11,9 +11,9 @@ class Reading(Fitting):
 
     epochs: PositiveInt = 3
     """Passes over the passages that hold a contribution sentence."""
-    batch_size: PositiveInt = 8
+    batch_size: PositiveInt = 16
     """Passages per update."""
-    learning_rate: PositiveFloat = 1e-4
+    learning_rate: PositiveFloat = 1.5e-4
     """The encoder's peak rate."""
     passage: PositiveInt = 160
     """The most word pieces of a passage of several sentences."""
@@ -22,18 +22,20 @@ class Reading(Fitting):
 
 
 class Parsing(Fitting):
-    """The encoder that finds a sentence's phrases and triples."""
+    """An encoder that finds a sentence's phrases and triples."""
 
-    encoder: str = "google-bert/bert-base-uncased"
-    """A Hugging Face encoder, by name or folder."""
-    epochs: PositiveInt = 6
+    epochs: PositiveInt = 8
     """Passes over the contribution sentences."""
-    batch_size: PositiveInt = 16
-    """Sentences per update."""
-    learning_rate: PositiveFloat = 7e-5
-    """The encoder's peak rate. MiniLM wants about 2e-4."""
+    learning_rate: PositiveFloat = 4e-4
+    """The encoder's peak rate. Base-size encoders want about 1e-4."""
     temperature: PositiveFloat = 1.5
     """Divides the scores at extraction, since a trained network is too sure of itself."""
+
+
+_PARSERS = [
+    Parsing(encoder="google-bert/bert-base-uncased", epochs=5, learning_rate=1e-4, temperature=2),
+    Parsing(regime="fgm", epsilon=0.3, temperature=1.25),
+]
 
 
 class Thresholds(Options):
@@ -41,9 +43,9 @@ class Thresholds(Options):
 
     sentences: float = Field(default=0.3, gt=0, lt=1)
     """For a contribution sentence."""
-    phrases: float = Field(default=0.22, gt=0, lt=1)
+    phrases: float = Field(default=0.25, gt=0, lt=1)
     """For a phrase: its sentence's probability times its own."""
-    units: float = Field(default=0.4, gt=0, lt=1)
+    units: float = Field(default=0.42, gt=0, lt=1)
     """For an information unit."""
     triples: float = Field(default=0.15, gt=0, lt=1)
     """For a triple: the product of its sentence's, its unit's and its own."""
@@ -53,11 +55,13 @@ class Joint(Options):
     """System `relprobe`."""
 
     reader: Reading = Reading()
-    parser: Parsing = Parsing()
+    parsers: Several[Parsing] = _PARSERS
+    """One block or a list of them, whose probabilities are averaged. By default BERT-base for 5
+    epochs, and MiniLM with FGM."""
     folds: int = Field(default=3, ge=2)
     """Readers. Each leaves out some topics, on which the stacker learns how far to trust it."""
-    stacker_epochs: PositiveInt = 8
+    stacker_epochs: PositiveInt = 4
     """Passes of the stacker over the training papers."""
     thresholds: Thresholds | None = Thresholds()
     """The defaults were tuned on held-out topics of the Task 11 corpus. With `null`, the last
-    fold is kept from the parser and the stacker, and they are tuned on it."""
+    fold is kept from the parsers and the stacker, and they are tuned on it."""

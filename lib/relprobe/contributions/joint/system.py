@@ -9,15 +9,17 @@ from scipy.special import log_softmax
 from relprobe.contributions.extraction import Extraction, check_given
 from relprobe.contributions.folds import folds
 from relprobe.contributions.joint.beliefs import Beliefs, believe, decide, tune
-from relprobe.contributions.joint.parser import MOST_WORDS, encode_sentences, parse
+from relprobe.contributions.joint.parser import MOST_WORDS, encode_sentences, mean_parse, parse
 from relprobe.contributions.joint.passages import passages, read
 from relprobe.contributions.joint.presence import evidence
-from relprobe.contributions.joint.selector import Selector, train_selector
+from relprobe.contributions.joint.selector import Selector
 from relprobe.contributions.joint.settings import Joint, Thresholds
 from relprobe.contributions.links import by_sentence, span_of
 from relprobe.contributions.paper import Annotated, Contribution, Paper, Phrase
 from relprobe.models.model import Model
 
+MOST_PARSED = 60
+"""The most sentences parsed of one paper, which bounds the time. The corpus averages 21."""
 _DOUBT = 0.03
 """Where the first reader gives no sentence of a passage this chance, the others skip it."""
 
@@ -26,7 +28,7 @@ _DOUBT = 0.03
 class JointSystem:
     readers: Sequence[Model]
     selector: Selector
-    parser: Model
+    parsers: Sequence[Model]
     settings: Joint
 
     @property
@@ -47,8 +49,9 @@ class JointSystem:
             given = np.isin(np.arange(1, len(chances) + 1), sentences)[:, None]
             units = given * chances[:, 1:] / chances[:, 1:].sum(1, keepdims=True)
             chances = np.hstack([1.0 - given, units])
-        least = min(self.thresholds.phrases, self.thresholds.triples)
-        found = decide(self.beliefs(paper, chances, least, phrases), self.thresholds)
+        else:
+            sentences = likeliest(chances, min(self.thresholds.phrases, self.thresholds.triples))
+        found = decide(self.beliefs(paper, chances, sentences, phrases), self.thresholds)
         if phrases is None:
             return found
         return found._replace(contribution=replace(found.contribution, phrases=tuple(phrases)))
@@ -68,22 +71,30 @@ class JointSystem:
         self,
         paper: Paper,
         chances: np.ndarray,
-        least: float,
+        sentences: Sequence[int],
         phrases: Sequence[Phrase] | None = None,
     ) -> Beliefs:
-        """Parse the sentences that are at least `least` likely: no other's items could be."""
-        likely = np.flatnonzero(1 - chances[:, 0] >= least) + 1
-        numbers = [n for n in likely.tolist() if paper.sentence(n).strip()]
+        """Phrases and triples come from `sentences` alone."""
+        numbers = [n for n in sorted(set(sentences)) if paper.sentence(n).strip()]
         cuts = None
         if phrases is not None:
             spans = (
                 [span_of(paper, p) for p in ps] for ps in by_sentence(numbers, phrases).values()
             )
             cuts = [tuple(span for span in row if span[1] <= MOST_WORDS) for row in spans]
-        encoded = encode_sentences(paper, numbers, self.parser.encode)
-        parses = parse(self.parser, encoded, self.settings.parser.temperature, cuts)
-        present = self.selector.presence(evidence(chances)).sigmoid().numpy()
+        opinions = [
+            parse(model, encode_sentences(paper, numbers, model.encode), plan.temperature, cuts)
+            for model, plan in zip(self.parsers, self.settings.parsers, strict=True)
+        ]
+        parses = map(mean_parse, zip(*opinions, strict=True))
+        present = self.selector.presence(evidence(paper, chances)).sigmoid().numpy()
         return believe(paper, chances, present, dict(zip(numbers, parses, strict=True)))
+
+
+def likeliest(chances: np.ndarray, least: float) -> list[int]:
+    """The sentences worth parsing. A phrase or a triple is never likelier than its sentence."""
+    best = np.argsort(chances[:, 0], kind="stable")[:MOST_PARSED].tolist()
+    return [i + 1 for i in best if 1 - chances[i, 0] >= least]
 
 
 def unseen_scores(reader: Model, papers: Sequence[Annotated], most: int) -> list[np.ndarray]:
@@ -91,21 +102,13 @@ def unseen_scores(reader: Model, papers: Sequence[Annotated], most: int) -> list
     return [np.concatenate(read(reader, passages(p, reader.encode, most))) for p, _ in papers]
 
 
-def combine(
-    papers: Sequence[Annotated],
-    readers: Sequence[Model],
-    scores: Sequence[Sequence[np.ndarray]],
-    parser: Model,
-    settings: Joint,
+def tuned(
+    system: JointSystem, papers: Sequence[Annotated], chances: Sequence[np.ndarray]
 ) -> JointSystem:
-    """Train the selector on each fold's `unseen_scores`, and tune the thresholds if asked to."""
-    parts = folds(papers, settings.folds)
-    pairs = zip(parts, scores, strict=True)
-    unseen = {i: score for part, rows in pairs for i, score in zip(part, rows, strict=True)}
-    selector, chances = train_selector(papers, [unseen[i] for i in sorted(unseen)], settings)
-    system = JointSystem(readers, selector, parser, settings)
-    if settings.thresholds:
-        return system
-    beliefs = [system.beliefs(papers[i].paper, chances[i], 0.04) for i in parts[-1]]
-    tuned = tune(beliefs, [papers[i].contribution for i in parts[-1]])
-    return replace(system, settings=settings.model_copy(update={"thresholds": tuned}))
+    """The system with the best thresholds for the last fold, given the selector's `chances`."""
+    last = folds(papers, system.settings.folds)[-1]
+    beliefs = [
+        system.beliefs(papers[i].paper, chances[i], likeliest(chances[i], 0.04)) for i in last
+    ]
+    best = tune(beliefs, [papers[i].contribution for i in last])
+    return replace(system, settings=system.settings.model_copy(update={"thresholds": best}))
