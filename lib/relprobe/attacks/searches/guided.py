@@ -15,7 +15,7 @@ from relprobe.attacks.problem import (
 )
 from relprobe.data.example import Example
 
-VERIFIED = 2
+VERIFIED = 3
 """Swaps that the victim checks in one round."""
 HOPE = 0.5
 """A sentence is dropped once all its swaps together promise less than this share of the gap."""
