@@ -117,9 +117,9 @@ def salience(arguments):
     return {"ig_vs_captum": ratio}, {"ig": details, "captum": {"seconds": theirs["seconds"]}}
 
 
-def trainings(arguments, key, ours, *peers):
+def trainings(arguments, key, ours, *peers, **settings):
     """The ratio is against the first peer. Every side is scored on the same test sentences."""
-    spec = {"labels": arguments.labels, "settings": {"seed": arguments.seed}}
+    spec = {"labels": arguments.labels, "settings": {"seed": arguments.seed, **settings}}
     reports = {tool: side(tool, spec, "training") for tool in (ours, *peers)}
     details = {}
     for tool, report in reports.items():
@@ -136,7 +136,12 @@ def fat(arguments):
     return trainings(arguments, "fat_vs_matrix_pgd", "fat", "matrix-pgd")
 
 
-COMPARISONS = {f.__name__: f for f in (attacks, salience, training, fat, triples)}
+def pgd(arguments):
+    """Neither side stops early, so both take exactly three steps. One epoch shows the speed."""
+    return trainings(arguments, "pgd_vs_matrix_pgd", "pgd", "matrix-pgd-full", epochs=1)
+
+
+COMPARISONS = {f.__name__: f for f in (attacks, salience, training, fat, pgd, triples)}
 
 
 def main():
@@ -148,7 +153,7 @@ def main():
     group.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     group.add_argument("--sentences", type=int, default=200)
     group.add_argument("--lend", action="store_true", help="give the peers our forward pass")
-    group = parser.add_argument_group("training and fat")
+    group = parser.add_argument_group("training, fat and pgd")
     group.add_argument("--labels", type=int, default=12, help="how many of Wiki80's 80")
     group.add_argument("--seed", type=int, default=0)
     group = parser.add_argument_group("triples")

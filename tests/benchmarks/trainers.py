@@ -60,6 +60,7 @@ class MatrixTrainer(Trainer):
     """
 
     SIZE, EPSILON, STEPS = 0.3, 1.0, 3
+    stops = True
 
     def training_step(self, model, inputs, num_items_in_batch=None):
         inputs, weights = self._prepare_inputs(inputs), self.trained()
@@ -79,7 +80,7 @@ class MatrixTrainer(Trainer):
             torch.add(original, shift, out=table.data)
             _, right, (slope, *last) = gradients()
             self.inner_steps += len(inputs["labels"])
-            if right < before:
+            if self.stops and right < before:
                 break
         table.requires_grad_(False).copy_(original)
         for weight, one, other in zip(weights, clean, last, strict=True):
@@ -88,6 +89,10 @@ class MatrixTrainer(Trainer):
 
     def trained(self):
         return [weight for group in self.optimizer.param_groups for weight in group["params"]]
+
+
+class FullMatrixTrainer(MatrixTrainer):
+    stops = False
 
 
 def theirs(data, settings, kind=Trainer, order="random"):
@@ -139,7 +144,9 @@ def theirs(data, settings, kind=Trainer, order="random"):
 TRAINERS = {
     "natural": ours,
     "fat": partial(ours, regime="fat"),
+    "pgd": partial(ours, regime="pgd"),
     "trainer": theirs,
     "trainer-grouped": partial(theirs, order="group_by_length"),
     "matrix-pgd": partial(theirs, kind=MatrixTrainer),
+    "matrix-pgd-full": partial(theirs, kind=FullMatrixTrainer),
 }
