@@ -10,6 +10,7 @@ parts:
       - file: notebooks/04_salience
       - file: notebooks/05_diagnosis
       - file: notebooks/06_repair
+      - file: notebooks/07_contributions
   - caption: How to
     chapters:
       - file: book/own-data

@@ -31,5 +31,8 @@ pipeline:
     ratio: 3
     replaced: 3
     selected: 3
+    most_sentences: null
     most_triples: null
+    context_words: 100
+    marked: false
   ablations: {sentences: null, triples: null, papers: null}

@@ -22,3 +22,5 @@ repair:
   methods: [fgm, pgd, fat, random, salience, mined, cues, combined]
   seeds: 2
   sentences: 600
+pipeline:
+  source: ncg

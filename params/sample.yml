@@ -14,3 +14,12 @@ repair:
   sentences: 60
   validation_sentences: 40
   unseen_substitutes: wordnet
+pipeline:
+  source: sample
+  relprobe:
+    folds: 2
+    reader: {epochs: 5, batch_size: 4, learning_rate: 2e-4}
+    parsers: {epochs: 6, batch_size: 8, learning_rate: 2e-4}
+  itnlp:
+    {folds: 2, steps: 1, ratio: 1, context_words: 6, replaced: 1, selected: 1, language_model: null}
+  ablations: {sentences: 40, triples: 30, papers: 1, attacked: 12}

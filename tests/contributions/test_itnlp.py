@@ -12,7 +12,8 @@ from relprobe.contributions.itnlp.ablations import held_out, variants
 from relprobe.contributions.itnlp.candidates import combined, ranked, replaced, selected
 from relprobe.contributions.itnlp.sentences import inputs
 from relprobe.contributions.itnlp.settings import Replica
-from relprobe.contributions.links import HAS, UNIT, Link
+from relprobe.contributions.itnlp.triples import question
+from relprobe.contributions.links import HAS, UNIT, Link, phrase_at
 from relprobe.contributions.sources import corpus_named
 
 PAPER = Paper("t", 0, ("Results", "a b c", "d e", "f"))
@@ -30,6 +31,18 @@ def test_what_the_sentence_classifier_sees(changes, text):
     examples = inputs(PAPER, Replica(**changes), gold=[3])
     assert examples[2].text == text
     assert [e.label for e in examples] == ["other", "other", "contribution", "other"]
+
+
+@pytest.mark.parametrize(
+    ("link", "appended", "marked"),
+    [
+        (Link(2, 0, 1), "a b c # c # a # b", "# a # $ b $ @ c @"),
+        (Link(UNIT, HAS, 1), "a b c # unit # has # b", "@ unit @ # has # a $ b $ c"),
+    ],
+)
+def test_what_the_triple_classifier_sees(link, appended, marked):
+    words = [phrase_at(PAPER, 2, (i, i + 1)) for i in range(3)]
+    assert [question(PAPER, words, link, how).text for how in (False, True)] == [appended, marked]
 
 
 def test_tags_keep_neighbouring_phrases_apart():

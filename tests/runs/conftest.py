@@ -26,4 +26,5 @@ def quick(corpus, tiny_bert):
         "diagnosis.carriers": 4,
         "repair": {"methods": ["salience"], "sentences": 12, "validation_sentences": 8},
         "repair.unseen_substitutes": "wordnet",
+        "pipeline": {"source": None},
     }

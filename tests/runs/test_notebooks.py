@@ -8,6 +8,8 @@ import pytest
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.utils.capture import capture_output
 
+from relprobe.contributions import read_contributions, score, total
+from relprobe.contributions.sources import corpus_named
 from relprobe.runs import chapters, resources
 
 MARKUP = "<img src=x onerror=alert(1)>$x$ *b*"
@@ -18,9 +20,9 @@ def execute(tmp_path):
     """Run every chapter in this process, and give each one's Markdown and HTML."""
     shell = InteractiveShell.instance()
 
-    def run(changes):
+    def run(changes, only=None):
         pages = []
-        for chapter in chapters.listed():
+        for chapter in [chapters.find(only)] if only else chapters.listed():
             shell.reset()
             shell.user_ns.update(params="sample", changes=changes, out=tmp_path / "run")
             with capture_output() as captured:
@@ -64,5 +66,18 @@ def test_a_function_that_no_attack_breaks(execute, quick, corpus, tmp_path, trai
     assert "no gradients: guided" in pages[2] and "No attack broke" in pages[2]
     assert "occlusion" in pages[3] and "No attack succeeded" in pages[3]
     assert ("unseen words are skipped" in pages[4]) != training_data
+    assert "experiments of this chapter are skipped" in pages[6]
     assert pages[4].count(">undecided</td>") == 7
     assert not any(re.search(r"\bnan\b", page) for page in pages)
+
+
+def test_both_contribution_systems(execute, quick, tiny_pipeline, tmp_path):
+    [page] = execute(quick | {"pipeline": tiny_pipeline}, only="7")
+    assert "Sample papers" in page and "Table 3" in page and not re.search(r"\bnan\b", page)
+    summary = json.loads((tmp_path / "run" / "summary.json").read_text())
+    assert "ncg_average_f1" not in summary and "ncg_sample_itnlp_average_f1" in summary
+    gold = {paper.key: found for paper, found in corpus_named("sample").test}
+    written = read_contributions(tmp_path / "run" / "predictions" / "relprobe")
+    official = total(score(gold, written).values()).f1()
+    assert {m: summary[f"ncg_sample_{m}_f1"] for m in official} == pytest.approx(official)
+    assert (tmp_path / "run" / "models" / "contributions" / "system.json").is_file()

@@ -10,7 +10,7 @@ from relprobe.options import Options
 class Ablations(Options):
     """The size of the fourteen trainings behind the paper's three tables."""
 
-    sentences: PositiveInt | None = 900
+    sentences: PositiveInt | None = 600
     """Contribution sentences that a variant learns from; `null` means all."""
     triples: PositiveInt | None = 600
     """Gold triples that a variant learns from; `null` means all."""

@@ -24,8 +24,9 @@ from relprobe.contributions.joint.passages import PassageNetwork, train_reader
 from relprobe.contributions.joint.selector import taught, train_selector
 from relprobe.contributions.joint.system import JointSystem, tuned, unseen_scores
 from relprobe.contributions.links import CLASSES
+from relprobe.contributions.notes import to_stderr
 from relprobe.contributions.settings import Pipeline
-from relprobe.contributions.sources import corpus_named
+from relprobe.contributions.sources import CREDITS, corpus_named
 from relprobe.contributions.storage import SELECTOR, load_selector, load_system, save_system
 from relprobe.models.model import Model
 from relprobe.models.storage import load, load_weights, save, save_weights
@@ -51,7 +52,8 @@ class Systems:
     def __init__(self, plan: Pipeline, workers: Workers | None = None) -> None:
         self.plan, self.workers = plan, workers or Workers()
         self._opened: dict[Name, System] = {}
-        self.train, self.test = corpus_named(str(plan.source))
+        note = (lambda _: None) if plan.source in CREDITS else to_stderr  # their quirks are known
+        self.train, self.test = corpus_named(str(plan.source), note)
 
     def answers(self, name: Name, given: str = "nothing") -> dict[Key, Contribution]:
         """A system's predictions for the test papers."""

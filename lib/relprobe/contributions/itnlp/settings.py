@@ -10,7 +10,7 @@ Task = Literal["sentences", "phrases", "triples"]
 READS: dict[Task, tuple[str, ...]] = {
     "sentences": ("most_sentences", "heading", "context", "context_words", "ratio"),
     "phrases": ("most_sentences", "tagger_epochs"),
-    "triples": ("most_triples", "replaced", "selected"),
+    "triples": ("most_triples", "marked", "replaced", "selected"),
 }
 """The replica's own settings on which each task's training depends."""
 
@@ -26,11 +26,11 @@ class Replica(Fitting):
     """Sentences or candidate triples per update."""
     epochs: PositiveInt = 1
     """Passes over the positives of the sentence classifier and of the triple classifier."""
-    tagger_epochs: PositiveInt = 3
+    tagger_epochs: PositiveInt = 2
     """Passes of each phrase tagger. The best one on its held-out fold is kept."""
-    most_sentences: PositiveInt | None = None
+    most_sentences: PositiveInt | None = 2500
     """The most contribution sentences that the classifier or a tagger learns from."""
-    most_triples: PositiveInt | None = 4000
+    most_triples: PositiveInt | None = 2000
     """The most gold triples that the triple classifier learns from."""
     heading: bool = True
     """The sentence classifier sees the section's heading."""
@@ -48,6 +48,9 @@ class Replica(Fitting):
     """Three phrases are tried in the sentence's order, or in the language model's favourite."""
     language_model: str | None = "distilbert/distilgpt2"
     """The model that ranks orders. With `null`, the chapter does not compare the generators."""
+    marked: bool = True
+    """Mark a candidate's phrases within the sentence. The paper writes them after it, from which
+    a small encoder learns nothing in a short training."""
     replaced: NonNegativeInt = 3
     """Negatives for each gold triple that replace one of its phrases at random (RR)."""
     selected: NonNegativeInt = 3

@@ -23,6 +23,7 @@ from relprobe.training.samplers import fixed_ratio
 
 MOST_PHRASES = 33
 """The corpus's most in one sentence. Later ones form no candidates, which grow as the cube."""
+_ABSENT, _MARKS = ("unit", "has", ""), "@#$"
 
 
 def candidates(sentences: Iterable[Sequence[Phrase]], settings: Replica) -> list[list[Link]]:
@@ -38,12 +39,19 @@ def candidates(sentences: Iterable[Sequence[Phrase]], settings: Replica) -> list
     return ranked(texts, surprise)
 
 
-def question(paper: Paper, phrases: Sequence[Phrase], link: Link) -> Example:
-    """`sentence # subject # predicate # object`."""
-    parts = zip(link, ("unit", "has", ""), strict=True)
-    triple = (f"{JOINT} {phrases[place].text if place >= 0 else word}" for place, word in parts)
-    sentence = paper.sentence(phrases[0].sentence).split()[:MOST_WORDS]
-    return Example((*sentence, *" ".join(triple).split()))
+def question(paper: Paper, phrases: Sequence[Phrase], link: Link, marked: bool) -> Example:
+    """`sentence # subject # predicate # object`, or the sentence with the three marked in it."""
+    sentence = paper.sentence(phrases[0].sentence)
+    texts = [phrases[i].text if i >= 0 else word for i, word in zip(link, _ABSENT, strict=True)]
+    if not marked:
+        triple = "".join(f" {JOINT} {text}" for text in texts)
+        return Example((*sentence.split()[:MOST_WORDS], *triple.split()))
+    parts = list(zip(link, _MARKS, texts, strict=True))
+    places = [(place, mark) for i, mark, _ in parts if i >= 0 for place in phrases[i][1:3]]
+    for place, mark in sorted(places, reverse=True):
+        sentence = f"{sentence[:place]} {mark} {sentence[place:]}"
+    before = "".join(f"{mark} {text} {mark} " for i, mark, text in parts if i < 0)
+    return Example(tuple(f"{before}{sentence}".split()[:MOST_WORDS]))
 
 
 def train_triples(
@@ -59,7 +67,10 @@ def train_triples(
     ]
     gold = at_most(gold, settings.most_triples, settings.seed)
     positives = [
-        Lesson(model.encode(question(paper, s.phrases, link)), model.index(str(s.unit)))
+        Lesson(
+            model.encode(question(paper, s.phrases, link, settings.marked)),
+            model.index(str(s.unit)),
+        )
         for paper, s, link in gold
     ]
     kinds = [replaced] * settings.replaced + [selected] * settings.selected
@@ -70,7 +81,7 @@ def train_triples(
             for kind in kinds:
                 draws = (kind(link, len(sentence.phrases), random) for _ in range(5))
                 if wrong := next((d for d in draws if d not in sentence.links), None):
-                    example = question(paper, sentence.phrases, wrong)
+                    example = question(paper, sentence.phrases, wrong, settings.marked)
                     lessons.append(Lesson(model.encode(example), 0))
         return lessons
 
@@ -85,7 +96,8 @@ def find_triples(
     """The candidates that are likelier right than not. `phrases` is by sentence."""
     offered = zip(phrases, candidates(phrases.values(), settings), strict=True)
     asked = [(n, link) for n, links in offered for link in links]
-    answers = model.probabilities([question(paper, phrases[n], link) for n, link in asked])
+    questions = [question(paper, phrases[n], link, settings.marked) for n, link in asked]
+    answers = model.probabilities(questions)
     findings = []
     for (n, link), chances in zip(asked, answers, strict=True):
         if chances[0] < 0.5:

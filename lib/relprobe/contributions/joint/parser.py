@@ -33,7 +33,7 @@ from relprobe.training.samplers import shuffled
 MOST_WORDS = 160
 """Words past these are not read. Longer lines are tables, or sentences that were not split."""
 _DRAWS, _BEST, _LEAST = 48, 4, 0.05
-_CELLS = 2**20, 2**26  # the size of one call that scores links, on a CPU and on a GPU
+_CELLS = 2**20, 2**24  # the size of one call that scores links, on a CPU and on a GPU
 Cut = tuple[Span, ...]
 Parts = tuple[Span | int, Span | int, Span]
 

@@ -14,7 +14,7 @@ from relprobe.contributions.joint.settings import Joint
 from relprobe.contributions.joint.stacker import Outline, Stacker, outline, train_stacker
 from relprobe.contributions.paper import Annotated, Paper
 
-STACKERS = 5
+STACKERS = 4
 
 
 class Selector(nn.Module):

@@ -60,7 +60,7 @@ class Joint(Options):
     epochs, and MiniLM with FGM."""
     folds: int = Field(default=3, ge=2)
     """Readers. Each leaves out some topics, on which the stacker learns how far to trust it."""
-    stacker_epochs: PositiveInt = 4
+    stacker_epochs: PositiveInt = 14
     """Passes of the stacker over the training papers."""
     thresholds: Thresholds | None = Thresholds()
     """The defaults were tuned on held-out topics of the Task 11 corpus. With `null`, the last

@@ -4,7 +4,6 @@ Annotators took runs of sentences from a few sections, and filed a paper's sente
 units. No single passage shows that.
 """
 
-import zlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -14,11 +13,11 @@ from scipy.stats import rankdata
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from relprobe.contributions.headings import sections, titles
+from relprobe.contributions.headings import sections
 from relprobe.contributions.links import CLASSES
 from relprobe.contributions.paper import UNITS, Paper
 
-_SIZE, _WORDS = 48, 4096
+_SIZE = 48
 
 
 class Outline(NamedTuple):
@@ -27,7 +26,6 @@ class Outline(NamedTuple):
     scores: Tensor  # [n, classes]: a reader's log probabilities
     features: Tensor  # [n, features]
     sections: Tensor  # [n, sections]: one-hot
-    headings: Tensor  # [sections, words]: hashed, and padded with 0
 
 
 def outline(paper: Paper, scores: np.ndarray, lexical: np.ndarray) -> Outline:
@@ -48,30 +46,23 @@ def outline(paper: Paper, scores: np.ndarray, lexical: np.ndarray) -> Outline:
     ]
     columns = [odds / 3, lexical / 3, units.sum(1), np.arange(n) / n, place == 0, place == 1]
     features = np.column_stack([*columns, *(np.log1p(count) / 2 for count in counts), kinds, units])
-    every = titles(paper)
-    headings = np.zeros((len(parts), 6), np.int64)
-    for row, part in zip(headings, parts, strict=True):
-        stems = [word.lower()[:6] for word in every[part[0] - 1] if word.isalpha()][:6]
-        row[: len(stems)] = [1 + zlib.crc32(stem.encode()) % (_WORDS - 1) for stem in stems]
     arrays = scores, features, np.eye(len(parts))[section]
-    return Outline(*(torch.tensor(a, dtype=torch.float32) for a in arrays), torch.tensor(headings))
+    return Outline(*(torch.tensor(a, dtype=torch.float32) for a in arrays))
 
 
 class Stacker(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.first = nn.Linear(17 + 2 * len(UNITS), _SIZE)
-        self.heading = nn.EmbeddingBag(_WORDS, _SIZE, padding_idx=0)
         self.layers = nn.ModuleList(nn.Linear(5 * _SIZE, _SIZE) for _ in range(3))
         self.last, self.drop = nn.Linear(_SIZE, len(CLASSES)), nn.Dropout(0.2)
         self.trust = nn.Parameter(torch.tensor(0.6))
-        nn.init.zeros_(self.heading.weight)
         nn.init.zeros_(self.last.weight)
 
     def forward(self, paper: Outline) -> Tensor:
         """Logits, [sentences, classes]. A layer sees two neighbours, the section and the paper."""
         member = paper.sections
-        x = F.gelu(self.first(paper.features) + member @ self.drop(self.heading(paper.headings)))
+        x = F.gelu(self.first(paper.features))
         weights = 1.001 - paper.scores[:, 0].exp()
         for depth, layer in enumerate(self.layers):
             k = 2**depth
