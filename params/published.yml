@@ -2,9 +2,9 @@
 examples: probes
 data: [wiki80, semeval2010]
 training:
-  - {name: MiniLM entity head, head: entity, epsilon: &epsilon 0.1}
+  - {name: MiniLM entity head, head: entity}
   - {name: MiniLM cls head, head: cls}
-  - {name: MiniLM with FAT, regime: fat, epsilon: *epsilon, only: wiki80}
+  - {name: MiniLM with FAT, regime: fat, only: wiki80}
   - name: BERT-base
     only: wiki80
     <<: &base
@@ -12,7 +12,6 @@ training:
       learning_rate: 8e-5
       epochs: 8
       regime: fgm
-      epsilon: 0.05
   - {name: MiniLM distilled, teacher: *base, epochs: 6, learning_rate: 3e-4, only: wiki80}
 attack:
   sentences: 200
