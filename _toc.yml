@@ -22,6 +22,7 @@ parts:
     chapters:
       - file: book/comparison
       - file: book/speed
+      - file: book/defaults
       - file: book/parameters
       - file: book/library
       - file: book/glossary

@@ -20,6 +20,7 @@ diagnosis:
 repair:
   methods: [fgm, pgd, fat, random, salience, mined, cues, combined]
   seeds: 2
-  sentences: 600
+  sentences: 500
+  validation_sentences: 300
 pipeline:
   source: ncg
