@@ -21,5 +21,14 @@ pipeline:
     reader: {epochs: 5, batch_size: 4, learning_rate: 2e-4}
     parsers: {epochs: 6, batch_size: 8, learning_rate: 2e-4}
   itnlp:
-    {folds: 2, steps: 1, ratio: 1, context_words: 6, replaced: 1, selected: 1, language_model: null}
-  ablations: {sentences: 40, triples: 30, papers: 1, attacked: 12}
+    regime: natural  # two natural epochs teach more here than one with FAT, in the same time
+    epochs: 2
+    batch_size: 8
+    steps: 1
+    folds: 2
+    ratio: 1
+    context_words: 6
+    replaced: 1
+    selected: 1
+    language_model: null
+  ablations: {sentences: 20, triples: 12, papers: 1, attacked: 12}
