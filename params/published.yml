@@ -10,9 +10,9 @@ training:
     <<: &base
       encoder: google-bert/bert-base-uncased
       learning_rate: 8e-5
-      epochs: 8
+      epochs: 6
       regime: fgm
-  - {name: MiniLM distilled, teacher: *base, epochs: 6, learning_rate: 3e-4, only: wiki80}
+  - {name: MiniLM distilled, teacher: *base, epochs: 5, learning_rate: 3e-4, only: wiki80}
 attack:
   sentences: 200
 diagnosis:
