@@ -15,12 +15,8 @@ from relprobe.models.encoding import HEAD_OPEN, TAIL_OPEN
 from relprobe.models.model import Model
 from relprobe.models.networks import RelationNetwork
 from relprobe.models.pretrained import pretrained
-from relprobe.training.optimizer import optimizer_for
 
-PLAIN = {
-    "head": "entity",
-    "precision": "full",
-}
+PLAIN = {"head": "entity", "precision": "full"}
 """Settings under which relprobe does nothing that the Trainer's side does not."""
 
 
@@ -100,10 +96,10 @@ def theirs(data, settings, kind=Trainer, order="random"):
     encoder, tokenizer = pretrained(settings.encoder)
     model = Model(RelationNetwork(encoder, "entity", len(data.labels)), tokenizer, data.labels)
     padded = Padded(model.network)
-    weights = {name: w for name, w in model.network.named_parameters() if w.requires_grad}
-    optimizer = optimizer_for(weights, settings)  # torch's fused AdamW
-    for group in optimizer.param_groups:
-        group["lr"] = group["peak"]
+    old = [weight for weight in encoder.parameters() if weight.requires_grad]
+    new = [model.network.markers, *model.network.classifier.parameters()]
+    groups = [{"params": old}, {"params": new, "lr": 10 * settings.learning_rate}]
+    optimizer = torch.optim.AdamW(groups, settings.learning_rate, weight_decay=0.01, fused=True)
 
     def rows(examples):
         return [{"input_ids": model.encode(e).ids, "label": model.index(e.label)} for e in examples]
