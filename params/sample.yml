@@ -13,7 +13,6 @@ repair:
   methods: [fat, salience]
   sentences: 60
   validation_sentences: 40
-  unseen_substitutes: wordnet
 pipeline:
   source: sample
   relprobe:

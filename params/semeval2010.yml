@@ -3,3 +3,5 @@ data: semeval2010
 training:
   head: [entity, cls]
   epochs: 3
+repair:
+  methods: []

@@ -12,5 +12,3 @@ attack:
   budget: 1000
 repair:
   methods: []  # not in the paper
-pipeline:
-  source: null

@@ -5,3 +5,5 @@ training:
   head: [entity, cls]
 diagnosis:
   planted: true
+repair:
+  methods: []

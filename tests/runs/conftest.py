@@ -25,6 +25,5 @@ def quick(corpus, tiny_bert):
         "salience.compared": 3,
         "diagnosis.carriers": 4,
         "repair": {"methods": ["salience"], "sentences": 12, "validation_sentences": 8},
-        "repair.unseen_substitutes": "wordnet",
         "pipeline": {"source": None},
     }

@@ -77,7 +77,7 @@ def test_both_contribution_systems(execute, quick, tiny_pipeline, tmp_path):
     summary = json.loads((tmp_path / "run" / "summary.json").read_text())
     assert "ncg_average_f1" not in summary and "ncg_sample_itnlp_average_f1" in summary
     gold = {paper.key: found for paper, found in corpus_named("sample").test}
-    written = read_contributions(tmp_path / "run" / "predictions" / "relprobe")
+    written = read_contributions(tmp_path / "run" / "tables" / "predictions" / "relprobe")
     official = total(score(gold, written).values()).f1()
     assert {m: summary[f"ncg_sample_{m}_f1"] for m in official} == pytest.approx(official)
     assert (tmp_path / "run" / "models" / "contributions" / "system.json").is_file()

@@ -23,9 +23,9 @@ class Ablations(Options):
 class Pipeline(Options):
     """SemEval-2021 Task 11: from papers to contribution graphs."""
 
-    source: str | None = "sample"
-    """`sample`, `ncg`, or a folder with training-data, trial-data and test-data. `null` skips
-    the chapter."""
+    source: str | None = None
+    """`sample`, `ncg`, or a folder with training-data, trial-data and test-data. Without one,
+    the chapter is skipped."""
     relprobe: Joint = Joint()
     itnlp: Replica = Replica()
     ablations: Ablations | None = Ablations()

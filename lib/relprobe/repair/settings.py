@@ -23,5 +23,6 @@ class Repair(Options):
     """The most validation sentences that are attacked to choose the best repair."""
     share: float = Field(default=0.5, gt=0, le=1)
     """The share of a sentence's editable words that `random` and `salience` replace."""
-    unseen_substitutes: str = "counter-fitted"
-    """The substitutes of the attack that no repair learns from. Repairs use WordNet's."""
+    unseen_substitutes: str | None = None
+    """The substitutes of the attack that no repair learns from; repairs use WordNet's. By default
+    `attack.substitutes`, or else `counter-fitted`."""

@@ -19,7 +19,7 @@ MARKER = "run.json"
 SETTINGS = "settings.yml"
 SUMMARY = "summary.json"
 # What a run produces. Nothing else in the folder is ever removed.
-OUTPUT_FOLDERS = ("html", "notebooks", "tables", "figures", "models", "predictions")
+OUTPUT_FOLDERS = ("html", "notebooks", "tables", "figures", "models")
 OUTPUT_FILES = (SUMMARY, "adversarial.jsonl")
 PARTIAL = ".relprobe-partial"
 

@@ -35,6 +35,7 @@ class Repairs:
         self.run, self.plan, self.data = run, run.settings.repair, run.datasets[0]
         self.training, *_ = run.trainings(self.data).values()
         self.train = _probed(self.data.train)
+        self.unseen = self.plan.unseen_substitutes or run.rules.substitutes or "counter-fitted"
 
     @cached_property
     def natural(self) -> Subject:

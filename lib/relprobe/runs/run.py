@@ -196,7 +196,7 @@ def _narrowed(plan: BaseModel, kind: type[T], **changes: Any) -> T:
 
 
 def _names(plans: dict[Training, str | None]) -> list[str]:
-    """Each model's given name or its head and regime, and whatever else it takes to tell them apart."""
+    """Each model's given name or its head and regime, and whatever else tells them apart."""
     names = [name or f"{plan.head} head, {plan.regime}" for plan, name in plans.items()]
     for key in Training.model_fields:
         values = [getattr(plan, key) for plan in plans]
