@@ -14,13 +14,13 @@ training:
       regime: fgm
   - {name: MiniLM distilled, teacher: *base, epochs: 5, learning_rate: 3e-4, only: wiki80}
 attack:
-  sentences: 200
+  sentences: 100
 diagnosis:
   planted: true
 repair:
   methods: [fgm, pgd, fat, random, salience, mined, cues, combined]
   seeds: 2
-  sentences: 500
-  validation_sentences: 300
+  sentences: 400
+  validation_sentences: 200
 pipeline:
   source: ncg
