@@ -20,6 +20,7 @@ diagnosis:
 repair:
   methods: [fgm, pgd, fat, random, salience, mined, cues, combined]
   seeds: 2
+  seeds_of: {pgd: 1, fat: 1}
   sentences: 400
   validation_sentences: 200
 pipeline:

@@ -102,6 +102,7 @@ def tiny_pipeline(tiny_bert):
     fitting = {"encoder": str(tiny_bert), "epochs": 1, "learning_rate": 1e-3}
     replica = {"folds": 2, "tagger_epochs": 1, "most_triples": 8, "language_model": None}
     return {
+        "source": "sample",
         "relprobe": {"reader": fitting, "parsers": fitting, "folds": 2, "stacker_epochs": 1},
         "itnlp": fitting | replica | {"most_sentences": 8, "steps": 1},
         "ablations": {"sentences": 4, "triples": 2, "papers": 1, "attacked": 4},

@@ -31,10 +31,10 @@ def test_the_reference_has_the_real_signature(name):
 def test_every_setting_is_listed_and_explained():
     def keys(value, prefix):
         value = value[0] if isinstance(value, list) and isinstance(value[0], dict) else value
-        if not isinstance(value, dict):
+        if not (value and isinstance(value, dict)):
             return [prefix[1:]]
         return [key for name, item in value.items() for key in keys(item, f"{prefix}.{name}")]
 
     entries = [entry for entry in parameters._entries(Settings, "") if "\n: " in entry]
     listed = {entry.split("`")[1] for entry in entries if not entry.endswith(": ")}
-    assert listed == set(keys(Settings(model="name").model_dump(), ""))
+    assert listed == set(keys(Settings(model="name", training={"teacher": {}}).model_dump(), ""))

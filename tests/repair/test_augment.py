@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from relprobe import Example, parse
 from relprobe.data.variants import names, renamed, with_other_names, without_context
 from relprobe.repair.augment import counter_examples, reworded
-from relprobe.repair.outcomes import average, reduction
+from relprobe.repair.outcomes import average, gain, reduction
 
 SENTENCE = Example(tuple("Ann quietly founded the small Tarn Press".split()), (5, 7), (0, 1), "by")
 OFFERED = {1: ["softly"], 2: ["began", "started"], 4: ["little"]}
@@ -68,4 +68,5 @@ def test_reduction_is_paired_by_sentence():
     after = before & np.array([[False], [True]])
     assert reduction(before, after) == (0.5, 0.5, 0.5)
     assert average(after).value == 0.2
+    assert gain(after, before[:1]).value == -0.2
     assert np.isnan(reduction(before & False, after).value)

@@ -66,7 +66,7 @@ def test_a_killed_build_leaves_only_its_scratch(cache):
     with child(60) as process:
         process.kill()
     folder = stage("s", 1, lambda folder, scratch: shutil.copy(scratch / "checkpoint", folder))
-    assert set(contents(folder)) == {"checkpoint", "checksums.json"}
+    assert set(contents(folder)) == {"checkpoint", "checksums.json", "hardware.json"}
     assert [path for path in folder.parent.iterdir() if path.is_dir()] == [folder]
 
 

@@ -19,9 +19,10 @@ def repairs(quick, tmp_path):
 
 
 def test_every_method_and_seed_gives_its_own_model(repairs):
-    made = repairs(methods=[m for m in METHODS if m not in ("natural", "cues")], seeds=2)
+    methods = [m for m in METHODS if m not in ("natural", "cues")]
+    made = repairs(methods=methods, seeds=2, seeds_of={"pgd": 1})
     prints = [s.handle.fingerprint for seeds in made.models.values() for s in seeds]
-    assert len(set(prints)) == 2 * (len(METHODS) - 1)
+    assert len(set(prints)) == 2 * len(methods) + 1
     assert prints[0] == made.run.subjects[0].handle.fingerprint
 
 

@@ -10,6 +10,11 @@ def average(values: np.ndarray) -> Interval:
     return mean(values.mean(0))
 
 
+def gain(after: np.ndarray, before: np.ndarray) -> Interval:
+    """The difference, paired by sentence. The two need not have equally many seeds."""
+    return mean(after.mean(0) - before.mean(0))
+
+
 def reduction(before: np.ndarray, after: np.ndarray) -> Interval:
     """The share of an attack's successes that is gone, paired by sentence."""
     old, new = before.mean(0), after.mean(0)

@@ -17,6 +17,8 @@ class Repair(Options):
     `cues`), or several at once (`combined`). An empty list skips the chapter."""
     seeds: PositiveInt = 1
     """How many models are trained with each method."""
+    seeds_of: dict[Method, PositiveInt] = {}
+    """Exceptions to `seeds`, such as fewer for a costly method."""
     sentences: PositiveInt = 300
     """How many test sentences are drawn for the attacks."""
     validation_sentences: PositiveInt = 400

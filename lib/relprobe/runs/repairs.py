@@ -3,6 +3,7 @@
 import random
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -45,10 +46,12 @@ class Repairs:
     @cached_property
     def models(self) -> dict[str, list[Subject]]:
         """Each method's model for each seed. Natural training comes first."""
-        methods, seeds = list(dict.fromkeys(["natural", *self.plan.methods])), self.plan.seeds
-        jobs = [self.job(method, k) for method in methods for k in range(seeds)]
-        done = spread(trained, jobs, self.run.settings.workers)
-        return {method: done[i * seeds : (i + 1) * seeds] for i, method in enumerate(methods)}
+        plan, seeds = self.plan, {"natural": self.plan.seeds}
+        for name in plan.methods:
+            seeds[name] = plan.seeds_of.get(name, plan.seeds)
+        jobs = [self.job(method, k) for method in seeds for k in range(seeds[method])]
+        done = iter(spread(trained, jobs, self.run.settings.workers))
+        return {method: list(islice(done, count)) for method, count in seeds.items()}
 
     def job(self, method: str, k: int) -> tuple[Any, ...]:
         """The arguments of `trained` for a method's `k`th seed."""
