@@ -1,5 +1,7 @@
 """Comparing models sentence by sentence. Arrays are [seeds, sentences]."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from relprobe.analysis.intervals import Interval, bootstrap, mean
@@ -15,11 +17,11 @@ def gain(after: np.ndarray, before: np.ndarray) -> Interval:
     return mean(after.mean(0) - before.mean(0))
 
 
-def reduction(before: np.ndarray, after: np.ndarray) -> Interval:
-    """The share of an attack's successes that is gone, paired by sentence."""
+def removed(before: np.ndarray, after: np.ndarray) -> Callable[[np.ndarray], float]:
+    """From some sentences' indices to the share of an attack's successes there that is gone."""
     old, new = before.mean(0), after.mean(0)
+    return lambda rows: 1 - new[rows].sum() / old[rows].sum() if old[rows].any() else np.nan
 
-    def share(rows: np.ndarray) -> float:
-        return 1 - new[rows].sum() / old[rows].sum() if old[rows].any() else np.nan
 
-    return bootstrap(share, range(len(old)))
+def reduction(before: np.ndarray, after: np.ndarray) -> Interval:
+    return bootstrap(removed(before, after), range(before.shape[1]))
