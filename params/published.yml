@@ -1,4 +1,4 @@
-# The published book: about 10 hours on 2 cores. `make publish` runs it, and resumes if stopped.
+# The published book: about 11 hours on 2 cores. `make publish` runs it, and resumes if stopped.
 examples: probes
 data: [wiki80, semeval2010]
 training:

@@ -14,10 +14,10 @@ from relprobe.runs.run import Run
 def colophon(run: Run) -> None:
     """Call it last, so that it knows every stage that the chapter has used."""
     here = _machine(provenance.hardware())
-    computed = sorted({_machine(machine) for machine in cache.machines()})
+    computed = sorted({_machine(machine) for machine in cache.machines()} - {here})
     where = f"It ran on {here}."
-    if computed not in ([], [here]):
-        where = f"Its stages were computed on {' and on '.join(computed)}, and the rest on {here}."
+    if computed:
+        where = f"Stages were computed on {' and on '.join(computed)}, and the rest on {here}."
     about = f"This page comes from the run “{run.settings.name}”. {where}"
     versions = ", ".join(f"{name} {version}" for name, version in provenance.versions().items())
     settings = yaml.safe_dump(
