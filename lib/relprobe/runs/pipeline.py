@@ -65,7 +65,8 @@ class Systems:
         kind, papers = TypeAdapter(list[Contribution]), self.test[start : start + SHARD]
 
         def compute() -> Any:
-            extract, count = self.open(name).extract, GIVEN.index(given)
+            extract: Callable[..., Extraction] = self.open(name).extract
+            count = GIVEN.index(given)
             found = [extract(p, *(gold.sentences, gold.phrases)[:count]) for p, gold in papers]
             return kind.dump_python([one.contribution for one in found], mode="json")
 

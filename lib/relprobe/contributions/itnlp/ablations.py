@@ -37,7 +37,10 @@ def variants(base: Replica) -> list[Variant]:
         ("negatives", "both", "triples", {"replaced": rr, "selected": rs}),
     ]
     plain = {"regime": "natural"}
-    return [Variant(*row, base.model_copy(update=plain | change)) for *row, change in changes]
+    return [
+        Variant(table, name, task, base.model_copy(update=plain | change))
+        for table, name, task, change in changes
+    ]
 
 
 def held_out(papers: Sequence[Annotated]) -> tuple[list[Annotated], list[Annotated]]:

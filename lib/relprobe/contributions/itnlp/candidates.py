@@ -39,7 +39,7 @@ def replaced(link: Link, count: int, random: np.random.Generator) -> Link:
     others = [i for i in range(count) if i not in link]
     slot = random.choice([k for k, place in enumerate(link) if place >= 0])
     new = int(random.choice(others)) if others else link[slot]
-    return Link(*link[:slot], new, *link[slot + 1 :])
+    return Link._make((*link[:slot], new, *link[slot + 1 :]))
 
 
 def selected(link: Link, count: int, random: np.random.Generator) -> Link:

@@ -36,7 +36,7 @@ def believe(
     has each unit.
     """
     sentences = dict(enumerate((1 - lines[:, 0]).tolist(), 1))
-    phrases, findings, filed = {}, [], _filing(present)
+    phrases, findings, filed = dict[Phrase, float](), list[Finding](), _filing(present)
     surest = dict.fromkeys(UNITS, (0.0, 1))
     topics: dict[str, tuple[str, int, float]] = {}  # each unit's latest term that hangs on it
     for n, parse in sorted(parses.items()):
@@ -85,7 +85,11 @@ def _findings(
             words[0], sources, chance = topic[0], (topic[1], number), chance * topic[2]
         key = spell(unit, *words), sources
         found[key] = min(1.0, found.get(key, 0) + chance)
-    return (Finding(unit, *key, weight * p) for key, p in found.items() if weight * p > _FAINT)
+    return (
+        Finding(unit, triple, lines, weight * p)
+        for (triple, lines), p in found.items()
+        if weight * p > _FAINT
+    )
 
 
 def decide(beliefs: Beliefs, least: Thresholds) -> Extraction:
