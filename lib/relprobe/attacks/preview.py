@@ -35,7 +35,7 @@ class _Trial:
     def __init__(
         self, model: Model, batch: Batch, row: int, pieces: Pieces, swaps: Sequence[Swap]
     ) -> None:
-        starts = {word: i for i, word in reversed(list(enumerate(pieces.words)))}
+        starts = pieces.firsts()
         new = [
             (piece, min(starts.get(position, 0) + offset, len(pieces.ids) - 1), k)
             for k, (position, word) in enumerate(swaps)

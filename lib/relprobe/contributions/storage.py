@@ -15,7 +15,7 @@ from relprobe.contributions.layout import Folder
 from relprobe.contributions.links import CLASSES
 from relprobe.contributions.paper import UNITS
 from relprobe.errors import RelprobeError
-from relprobe.models.storage import load_weights, save_weights
+from relprobe.models.storage import check_empty, load_weights, save_weights
 
 FORMAT = 1
 CARD, SELECTOR = "system.json", "selector.safetensors"
@@ -24,8 +24,7 @@ CARD, SELECTOR = "system.json", "selector.safetensors"
 def save_system(system: JointSystem, folder: Folder) -> None:
     """Write system `relprobe` into a new or empty folder."""
     root = Path(folder)
-    if root.exists() and (root.is_file() or any(root.iterdir())):
-        raise RelprobeError(f"{root} is not empty. Save the system into a new folder.")
+    check_empty(root, "system")
     for kind, models in ("reader", system.readers), ("parser", system.parsers):
         for k, model in enumerate(models):
             save_weights(model, root / f"{kind}-{k}")

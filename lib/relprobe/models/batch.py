@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 from typing import Any
 
 import torch
@@ -44,6 +45,11 @@ class Batch:
     def positions(self) -> Tensor:
         """The place of each piece in its sentence, [T]."""
         return torch.arange(len(self.ids), device=self.ids.device) - self.starts[self.owner]
+
+    @cached_property
+    def runs(self) -> list[tuple[int, int]]:
+        """Each run of equally long sentences: how many they are, and their length."""
+        return [(len(list(run)), length) for length, run in groupby(self.lengths)]
 
     @cached_property
     def grid(self) -> tuple[Tensor, Tensor]:

@@ -22,6 +22,10 @@ class Pieces:
     words: list[int]
     """The word that each piece belongs to; `NO_WORD` for markers and special tokens."""
 
+    def firsts(self) -> dict[int, int]:
+        """The place of each word's first piece."""
+        return {word: i for i, word in reversed(list(enumerate(self.words))) if word != NO_WORD}
+
 
 class Encoding:
     """Encodes word by word, so that every piece is known to belong to one word."""

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from itertools import groupby
 from typing import Any, NamedTuple
 
 import torch
@@ -81,8 +80,7 @@ def _attend(
     queries: Tensor, keys: Tensor, values: Tensor, batch: Batch, asked: int | None, heads: int
 ) -> Tensor:
     """Attention within each sentence. A run of equally long sentences needs no mask."""
-    hidden = queries.shape[1]
-    runs = [(len(list(run)), length) for length, run in groupby(batch.lengths)]
+    hidden, runs = queries.shape[1], batch.runs
 
     def per_run(x: Tensor, width: int | None = None) -> list[Tensor]:  # each [n, heads, length, d]
         parts = x.split([n * (width or length) for n, length in runs])

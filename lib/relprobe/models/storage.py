@@ -22,11 +22,15 @@ def save(model: Model, folder: str | Path) -> None:
     folder, network = Path(folder), model.network
     if not isinstance(network, RelationNetwork):
         raise RelprobeError("Only a model that relprobe trained can be saved.")
-    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
-        raise RelprobeError(f"{folder} is not empty. Save the model into a new folder.")
+    check_empty(folder, "model")
     save_weights(model, folder)
     card = {"format": FORMAT, "head": network.head, "labels": model.labels}
     (folder / CARD).write_text(json.dumps(card, indent=1), encoding="utf-8")
+
+
+def check_empty(folder: Path, what: str) -> None:
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise RelprobeError(f"{folder} is not empty. Save the {what} into a new folder.")
 
 
 def save_weights(model: Model, folder: Path) -> None:

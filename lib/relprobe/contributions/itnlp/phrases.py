@@ -15,7 +15,7 @@ from relprobe.contributions.paper import Annotated, Contribution, Paper, Phrase
 from relprobe.contributions.scoring import tally, total
 from relprobe.data.example import Example
 from relprobe.models.batch import Batch
-from relprobe.models.encoding import NO_WORD, Pieces
+from relprobe.models.encoding import Pieces
 from relprobe.models.model import Model
 from relprobe.models.networks import TaggingNetwork
 from relprobe.training.lessons import IGNORED, Lesson, tagging
@@ -49,7 +49,7 @@ def train_tagger(
             pieces, spans = _encode(model, paper, number), [span_of(paper, p) for p in phrases]
             tags = tags_of(spans, len(paper.sentence(number).split()))
             target = [IGNORED] * len(pieces.ids)
-            for word, first in _first_pieces(pieces).items():
+            for word, first in pieces.firsts().items():
                 target[first] = TAGS.index(tags[word])
             lessons.append(Lesson(pieces, target))
 
@@ -81,7 +81,7 @@ def _tag(model: Model, paper: Paper, numbers: Sequence[int]) -> list[tuple[int, 
 
     sentences, found = [_encode(model, paper, number) for number in numbers], []
     for i, best in model.each(sentences, work):
-        tags = {word: TAGS[best[first]] for word, first in _first_pieces(sentences[i]).items()}
+        tags = {word: TAGS[best[first]] for word, first in sentences[i].firsts().items()}
         line = "".join(tags.get(word, "O") for word in range(max(tags, default=-1) + 1))
         found += [(numbers[i], span) for span in spans_of(line)]
     return found
@@ -89,7 +89,3 @@ def _tag(model: Model, paper: Paper, numbers: Sequence[int]) -> list[tuple[int, 
 
 def _encode(model: Model, paper: Paper, number: int) -> Pieces:
     return model.encode(Example(tuple(paper.sentence(number).split())))
-
-
-def _first_pieces(pieces: Pieces) -> dict[int, int]:
-    return {word: i for i, word in reversed(list(enumerate(pieces.words))) if word != NO_WORD}
