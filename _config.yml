@@ -39,6 +39,8 @@ sphinx:
       navbar_persistent: []
       search_bar_text: Search this book
     myst_heading_anchors: 3
+    nb_code_prompt_show: Show the code
+    nb_code_prompt_hide: Hide the code
     nb_merge_streams: true
     nb_mime_priority_overrides: [[html, application/vnd.vegalite.v5+json, 1]]
     nb_render_markdown_format: myst

@@ -12,6 +12,13 @@ training:
       learning_rate: 8e-5
       epochs: 6
       regime: fgm
+  - name: RoBERTa-base prompt head
+    only: wiki80
+    encoder: FacebookAI/roberta-base
+    head: prompt
+    learning_rate: 3e-5
+    batch_size: 16
+    epochs: 4
   - {name: MiniLM distilled, teacher: *base, epochs: 5, learning_rate: 3e-4, only: wiki80}
 attack:
   sentences: 100

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from relprobe.analysis.intervals import Interval, mean, proportion, rank_correlation
+from relprobe.analysis.intervals import Interval, mean, proportion, rank_correlation, share
 
 
 @pytest.mark.parametrize(("k", "n"), [(0, 10), (3, 10), (50, 50)])
@@ -43,3 +43,15 @@ def test_rank_correlation_is_spearmans():
     x, y = np.random.default_rng(0).integers(5, size=(2, 30))
     assert rank_correlation(x, y) == pytest.approx(stats.spearmanr(x, y).statistic)
     assert math.isnan(rank_correlation([1, 1], [1, 2])) and math.isnan(rank_correlation([], []))
+
+
+def test_a_share_on_which_all_agree_is_not_certain():
+    groups = np.repeat(range(20), 3)
+    assert share([False] * 60, groups) == proportion([False] * 20)
+    assert share([True] * 60, groups).low == pytest.approx(20 / (20 + 1.96**2), abs=1e-4)
+    mixed = (groups % 2 == 0).tolist()
+    assert share(mixed, groups) == mean(mixed, groups)
+
+
+def test_what_rounds_to_zero_has_no_minus_sign():
+    assert f"{Interval(-1e-5, -0.08, 0.07):+.0%}" == "+0% (-8% to +7%)"

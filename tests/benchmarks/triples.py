@@ -17,11 +17,12 @@ from relprobe.contributions.itnlp.triples import candidates, find_triples
 from relprobe.contributions.joint.network import ParserNetwork
 from relprobe.contributions.joint.parser import encode_sentences, parse
 from relprobe.contributions.links import CLASSES, by_sentence, phrase_at, span_of
-from relprobe.contributions.networks import at_most, untrained
 from relprobe.contributions.paper import UNITS
 from relprobe.contributions.sources import corpus_named
 from relprobe.contributions.storage import load_system
 from relprobe.models.networks import RelationNetwork
+from relprobe.training.loop import untrained
+from relprobe.training.samplers import at_most
 
 PAPERS = 6
 

@@ -35,7 +35,7 @@ def examples(draw):
 
 
 def test_word_by_word_equals_the_tokenizer_on_the_whole_sentence(tokenizer, sample):
-    encode = Encoding(tokenizer, 512, marked=False)
+    encode = Encoding(tokenizer, 512)
     for example in sample.test[:50]:
         assert encode(example).ids == tokenizer(" " + example.text)["input_ids"]
 
@@ -43,7 +43,7 @@ def test_word_by_word_equals_the_tokenizer_on_the_whole_sentence(tokenizer, samp
 @settings(derandomize=True, deadline=None, max_examples=80)
 @given(example=examples(), limit=st.sampled_from([64, 512]))
 def test_markers_enclose_exactly_their_entity(tokenizer, example, limit):
-    encode = Encoding(tokenizer, limit, marked=True)
+    encode = Encoding(tokenizer, limit, entities="markers")
     pieces = encode(example)
     assert len(pieces.ids) == len(pieces.words) <= limit
     assert sorted(i for i in pieces.ids if i < 0) == sorted(MARKERS)
@@ -58,33 +58,37 @@ def test_markers_enclose_exactly_their_entity(tokenizer, example, limit):
     [((0, 3), (0, 1), [-1, -3, -4, -2]), ((2, 3), (0, 3), [-3, -1, -2, -4])],
 )
 def test_nested_markers_nest(tokenizer, head, tail, order):
-    pieces = Encoding(tokenizer, 512, marked=True)(Example(("Bank", "of", "Peru"), head, tail))
+    pieces = Encoding(tokenizer, 512, entities="markers")(
+        Example(("Bank", "of", "Peru"), head, tail)
+    )
     assert [i for i in pieces.ids if i < 0] == order
 
 
 @pytest.mark.parametrize("word", ["[SEP]", "[CLS]", "[MASK]", "[PAD]", "</s>", "<mask>", "<e1>"])
 def test_text_cannot_forge_a_special_piece(tokenizer, word):
-    ids = Encoding(tokenizer, 512, marked=True).split(word)
+    ids = Encoding(tokenizer, 512, entities="markers").split(word)
     assert min(ids) >= 0
     assert not set(ids) & set(tokenizer.all_special_ids)
 
 
 def test_blank_words_have_no_pieces_and_the_stand_in_has_one(tokenizer):
-    encode = Encoding(tokenizer, 512, marked=True)
+    encode = Encoding(tokenizer, 512, entities="markers")
     assert [encode.split(word) for word in ("", " ", "\t\n", "\xa0")] == [[]] * 4
     assert encode.split(UNKNOWN) == [tokenizer.unk_token_id]
 
 
 def test_a_window_keeps_distant_entities_and_their_neighbours(tokenizer):
-    pieces = Encoding(tokenizer, 16, marked=True)(Example(("the",) * 900, (100, 101), (800, 801)))
+    pieces = Encoding(tokenizer, 16, entities="markers")(
+        Example(("the",) * 900, (100, 101), (800, 801))
+    )
     assert set(pieces.words) == {NO_WORD, *range(98, 103), *range(798, 803)}
 
 
 def test_plain_text_keeps_its_first_words(tokenizer):
-    pieces = Encoding(tokenizer, 6, marked=True)(parse("the " * 50))
+    pieces = Encoding(tokenizer, 6, entities="markers")(parse("the " * 50))
     assert pieces.words == [NO_WORD, 0, 1, 2, 3, NO_WORD]
 
 
 def test_entities_that_fit_no_window_are_reported(tokenizer):
     with pytest.raises(RelprobeError, match="entities alone.*'the the"):
-        Encoding(tokenizer, 16, marked=True)(Example(("the",) * 40, (0, 20), (30, 31)))
+        Encoding(tokenizer, 16, entities="markers")(Example(("the",) * 40, (0, 20), (30, 31)))

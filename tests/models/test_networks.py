@@ -7,7 +7,7 @@ from torch.nn.utils.rnn import pad_sequence
 from relprobe import Example, RelprobeError, Training, load, load_dataset, parse, save, train
 from relprobe.models import states
 from relprobe.models.batch import Batch
-from relprobe.models.encoding import HEAD_OPEN, TAIL_OPEN
+from relprobe.models.encoding import BLANKS, HEAD_OPEN, TAIL_OPEN
 from relprobe.models.model import Model
 from relprobe.models.networks import RelationNetwork
 from relprobe.models.pretrained import pretrained
@@ -24,7 +24,7 @@ def untrained(folder, head):
     return Model(RelationNetwork(encoder, head, 3), tokenizer, "abc")
 
 
-@pytest.mark.parametrize("head", ["cls", "entity"])
+@pytest.mark.parametrize("head", ["cls", "entity", "prompt"])
 def test_logits_and_gradients_equal_those_of_transformers(encoder, head, sample):
     model, examples = untrained(encoder, head), sample.test[:40]
     sentences = [model.encode(example) for example in examples]
@@ -34,10 +34,8 @@ def test_logits_and_gradients_equal_those_of_transformers(encoder, head, sample)
         inputs_embeds=pad_sequence(vectors, batch_first=True).to(device),
         attention_mask=pad_sequence([torch.ones(len(v)) for v in vectors], True).to(device),
     ).last_hidden_state
-    reads = [
-        [0] if head == "cls" else [s.ids.index(HEAD_OPEN), s.ids.index(TAIL_OPEN)]
-        for s in sentences
-    ]
+    marks = {"cls": [], "entity": [HEAD_OPEN, TAIL_OPEN], "prompt": BLANKS}[head]
+    reads = [[s.ids.index(mark) for mark in marks] or [0] for s in sentences]
     read = torch.stack([row[at].flatten() for row, at in zip(states, reads, strict=True)])
     expected = model.network.classifier(read).cpu()
     expected[:, 1].sum().backward()
@@ -65,8 +63,9 @@ def test_the_shared_model_is_well_above_chance(model, sample):
     assert np.mean([model.predict(e).label == e.label for e in sample.test]) > 0.6
 
 
-def test_an_over_long_sentence_fills_the_position_table(encoder):
-    model, example = untrained(encoder, "entity"), Example(("the",) * 900, (0, 1), (899, 900))
+@pytest.mark.parametrize("head", ["entity", "prompt"])
+def test_an_over_long_sentence_fills_the_position_table(encoder, head):
+    model, example = untrained(encoder, head), Example(("the",) * 900, (0, 1), (899, 900))
     assert len(model.encode(example).ids) == 512
     assert model.probabilities([example]).sum() == pytest.approx(1)
 

@@ -39,9 +39,10 @@ def test_a_reloaded_model_answers_the_same(model, saved, sample):
     assert {file.suffix for file in saved.iterdir()} <= {".json", ".safetensors", ".txt"}
 
 
-def test_a_roberta_with_the_cls_head_reloads(tiny_roberta, tmp_path):
+@pytest.mark.parametrize("head", ["cls", "prompt"])
+def test_a_roberta_with_another_head_reloads(tiny_roberta, tmp_path, head):
     data = load_dataset("sample", limit=20)
-    model, _ = train(data, Training(encoder=str(tiny_roberta), head="cls", epochs=1))
+    model, _ = train(data, Training(encoder=str(tiny_roberta), head=head, epochs=1))
     save(model, tmp_path)
     assert torch.equal(load(tmp_path).logits(data.test), model.logits(data.test))
 

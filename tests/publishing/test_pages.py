@@ -35,6 +35,14 @@ def test_every_setting_is_listed_and_explained():
             return [prefix[1:]]
         return [key for name, item in value.items() for key in keys(item, f"{prefix}.{name}")]
 
-    entries = [entry for entry in parameters._entries(Settings, "") if "\n: " in entry]
-    listed = {entry.split("`")[1] for entry in entries if not entry.endswith(": ")}
+    listed = set()
+    for entry in parameters._entries(Settings, ""):
+        names = entry.split("`")[1::2]
+        if entry.startswith("###"):
+            section = "".join(names)
+        elif entry.startswith("As under `training`"):
+            assert {f"training.{name}" for name in names[1:]} <= listed
+            listed |= {f"{section}.{name}" for name in names[1:]}
+        elif "\n: " in entry and not entry.endswith(": "):
+            listed.add(names[0])
     assert listed == set(keys(Settings(model="name", training={"teacher": {}}).model_dump(), ""))

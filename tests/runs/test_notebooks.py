@@ -81,3 +81,14 @@ def test_both_contribution_systems(execute, quick, tiny_pipeline, tmp_path):
     official = total(score(gold, written).values()).f1()
     assert {m: summary[f"ncg_sample_{m}_f1"] for m in official} == pytest.approx(official)
     assert (tmp_path / "run" / "models" / "contributions" / "system.json").is_file()
+
+
+def test_the_extractor_can_be_trained_without_the_replica(
+    execute, quick, tiny_pipeline, tmp_path, cache
+):
+    [page] = execute(quick | {"pipeline": tiny_pipeline | {"replica": False}}, only="7")
+    assert "ablations are skipped" in page and not re.search(r"\bnan\b", page)
+    assert not (cache / "stages" / "itnlp").exists()
+    summary = json.loads((tmp_path / "run" / "summary.json").read_text())
+    assert "ncg_sample_average_f1" in summary and not any("itnlp" in key for key in summary)
+    assert (tmp_path / "run" / "models" / "contributions" / "system.json").is_file()

@@ -1,6 +1,7 @@
 """Estimates with 95% intervals, and the rule that turns one into a verdict."""
 
 import math
+import re
 from collections.abc import Callable, Hashable, Sequence
 from typing import Literal, NamedTuple
 
@@ -23,7 +24,7 @@ class Interval(NamedTuple):
     def __format__(self, spec: str) -> str:
         if math.isnan(self.value):
             return "none"
-        value, low, high = (format(x, spec) for x in self)
+        value, low, high = (figure(x, spec) for x in self)
         return value if math.isnan(self.low) else f"{value} ({low} to {high})"
 
     def above(self, threshold: float) -> Literal["held", "not held", "undecided"]:
@@ -34,6 +35,11 @@ class Interval(NamedTuple):
 
 
 NOTHING = Interval(math.nan, math.nan, math.nan)
+
+
+def figure(value: float, spec: str) -> str:
+    """`format`, but what rounds to zero has no minus sign."""
+    return format(value, re.sub(r"^\+?(?=\.)", r"\g<0>z", spec))
 
 
 def proportion(outcomes: Sequence[bool]) -> Interval:
@@ -65,6 +71,16 @@ def mean(values: Sequence[float], groups: Sequence[Hashable] | None = None) -> I
     return bootstrap(
         lambda rows: array[rows].mean(), range(len(array)) if groups is None else groups
     )
+
+
+def share(outcomes: Sequence[bool], groups: Sequence[Hashable]) -> Interval:
+    """A share of outcomes that come in groups.
+
+    Where all agree, resampling would claim certainty, so each group counts as one outcome.
+    """
+    if len(set(outcomes)) == 1:
+        return proportion([bool(outcomes[0])] * len(set(groups)))
+    return mean(outcomes, groups)
 
 
 def rank_correlation(x: Sequence[float], y: Sequence[float]) -> float:

@@ -65,15 +65,14 @@ def _one_gradient(
         logits = model.network(vectors[0], batch)
         return logits[range(len(rows)), [labels[i] for i in rows]].sum()[None]
 
-    def attribute(rows: list[int], batch: Batch) -> Sequence[Tensor]:
+    def attribute(rows: list[int], batch: Batch) -> list[list[float]]:
         vectors = model.network.embed(batch.ids)[None].requires_grad_()
         found = kind(total).attribute(vectors, additional_forward_args=(batch, rows))
-        return found[0].detach().cpu().split(batch.lengths)
+        parts = zip(rows, found[0].detach().cpu().split(batch.lengths), strict=True)
+        return [word_scores(examples[i], sentences[i], part) for i, part in parts]
 
     sentences = [model.encode(example) for example in examples]
-    parts = model.each(sentences, attribute)
-    scores = {i: word_scores(examples[i], sentences[i], part) for i, part in parts}
-    return [scores[i] for i in range(len(examples))]
+    return model.map(sentences, attribute)
 
 
 def _occlusion(kind: Any, victim: Victim, example: Example, label: int) -> list[float]:

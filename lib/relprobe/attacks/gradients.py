@@ -45,8 +45,7 @@ def estimate(model: Model, asked: Sequence[Estimate], goals: Sequence[Goal]) -> 
         moved = (old(gradient, "sum") * new(table, "mean")).sum(1)  # [swaps]
         return by_request(moved - old(now, "sum")[:, 0], [asked[i] for i in rows])
 
-    gains = dict(model.each(sentences, work))
-    return [gains[i] for i in range(len(asked))]
+    return model.map(sentences, work)
 
 
 def by_request(gains: Tensor, asked: Sequence[Estimate]) -> list[np.ndarray]:

@@ -20,7 +20,7 @@ class SentenceEncoder:
     def __init__(self, name: str) -> None:
         encoder, tokenizer = pretrained(name)
         self.encoder = encoder.to(best_device())
-        self.encode = Encoding(tokenizer, piece_limit(encoder, tokenizer), marked=False)
+        self.encode = Encoding(tokenizer, piece_limit(encoder, tokenizer))
 
     @torch.no_grad()
     def __call__(self, examples: Sequence[Example]) -> np.ndarray:
@@ -42,7 +42,7 @@ def perplexity(examples: Sequence[Example], name: str) -> np.ndarray:
     """Each sentence's perplexity per piece under the causal language model `name`."""
     model, tokenizer = pretrained(name, "AutoModelForCausalLM")
     model, start = model.to(best_device()), tokenizer.bos_token_id
-    encode = Encoding(tokenizer, piece_limit(model, tokenizer) - 1, marked=False)
+    encode = Encoding(tokenizer, piece_limit(model, tokenizer) - 1)
     sentences = [encode(example) for example in examples]
     sentences = [
         s if s.ids[:1] == [start] else Pieces([start, *s.ids], [NO_WORD, *s.words])

@@ -101,8 +101,7 @@ def preview(
         _propagate(network, trials, trace, slopes, batch.lengths)
         return by_request(torch.cat([trial.gains for trial in trials]), [asked[i] for i in rows])
 
-    gains = dict(model.each(sentences, work))
-    return [gains[i] for i in range(len(asked))]
+    return model.map(sentences, work)
 
 
 @torch.no_grad()

@@ -114,7 +114,7 @@ class MaskedModel:
     def __init__(self, name: str) -> None:
         model, tokenizer = pretrained(name, "AutoModelForMaskedLM")
         self.model, self.mask = model.to(best_device()), tokenizer.mask_token_id
-        self.encode = Encoding(tokenizer, piece_limit(model, tokenizer), marked=False)
+        self.encode = Encoding(tokenizer, piece_limit(model, tokenizer))
 
     @torch.no_grad()
     def __call__(self, example: Example, places: Sequence[Slot]) -> Iterable[Sequence[str]]:

@@ -1,4 +1,7 @@
-"""SemEval-2021 Task 11: the corpus and its scorer. Nothing imported here loads torch or pandas."""
+"""SemEval-2021 Task 11: the corpus, its scorer and two systems.
+
+Nothing imported here loads torch or pandas.
+"""
 
 from relprobe.contributions.corpus import Corpus, drop_repeats, load_corpus
 from relprobe.contributions.extraction import Extraction, Finding, System

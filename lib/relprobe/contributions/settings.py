@@ -26,6 +26,9 @@ class Pipeline(Options):
     source: str | None = None
     """`sample`, `ncg`, or a folder with training-data, trial-data and test-data. Without one,
     the chapter is skipped."""
+    replica: bool = True
+    """With `false`, system `itnlp` and its ablations are skipped. That more than halves the time,
+    and `relprobe extract` needs neither."""
     relprobe: Joint = Joint()
     itnlp: Replica = Replica()
     ablations: Ablations | None = Ablations()

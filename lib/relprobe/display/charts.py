@@ -7,8 +7,9 @@ from typing import Any
 import altair as alt
 import vl_convert
 
-# Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
-PALETTE = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#F0E442", "#555555")
+# Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness. Wine
+# stands in for their yellow, which is lost on white.
+PALETTE = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#882255", "#555555")
 # JupyterLab and nbformat reject the type that Altair writes for Vega-Lite 6.
 MIME_TYPE = "application/vnd.vegalite.v5+json"
 
@@ -38,7 +39,7 @@ def _theme() -> alt.theme.ThemeConfig:
                 "titleFontSize": 12,
                 "titleFontWeight": "normal",
             },
-            "legend": {"labelFontSize": 11, "labelLimit": 260, "titleFontSize": 12},
+            "legend": {"labelFontSize": 11, "labelLimit": 340, "titleFontSize": 12},
             "header": {"labelFontSize": 12, "titleFontSize": 12},
         }
     }

@@ -17,7 +17,7 @@ Row = dict[str, Any]
 
 _FONT, _SIZE = "Arial, Liberation Sans, Helvetica, sans-serif", 12
 _LINE, _INDENT, _GAP = 17, 14, 6  # pixels
-_COLOURS = dict(zip(UNITS, cycle(PALETTE[:6])))  # the seventh, yellow, is too pale for a line
+_COLOURS = dict(zip(UNITS, cycle(PALETTE[:6])))
 _TIP = ("unit", "subject", "predicate", "object", "confidence", "sentences")
 
 

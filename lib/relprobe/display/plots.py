@@ -13,6 +13,7 @@ def estimates(
     colour: str | None = None,
     beside: str | None = None,
     spec: str = ".0%",
+    zero: bool = True,
 ) -> alt.LayerChart | alt.FacetChart:
     """A dot and whisker for each `Interval` in the column `value`, on the row named by `by`.
 
@@ -35,7 +36,7 @@ def estimates(
             alt.Color(f"{colour}:N", sort=None, legend=legend),
             alt.Shape(f"{colour}:N", sort=None, legend=legend),
         ]
-    x = alt.X("value:Q", title=value, axis=alt.Axis(format=spec, tickCount=6))
+    x = alt.X("value:Q", title=value, axis=alt.Axis(format=spec, tickCount=6)).scale(zero=zero)
     tips = [f"{key}:N" for key in (by, colour) if key]
     numbers = [alt.Tooltip(f"{key}:Q", format=".3f") for key in ("value", "low", "high")]
     layers = [
@@ -64,7 +65,7 @@ def trade_off(
         | {f"y {end}": records[0][y] + getattr(row[f"{y} change"], end) for end in ("low", "high")}
         for row in records
     ]
-    base = alt.Chart(pd.DataFrame(rows), width=400, height=400)
+    base = alt.Chart(pd.DataFrame(rows), width=420, height=330)
     scale, axis = alt.Scale(zero=False, nice=False, padding=12), alt.Axis(format=".1%", tickCount=6)
     across, left = (
         alt.X(f, title=f"{x} accuracy", scale=scale, axis=axis) for f in ("x:Q", "x low:Q")

@@ -38,9 +38,13 @@ def source(*functions: Callable[..., Any]) -> None:
 def begin(datasets: list[Dataset], paper: bool = True) -> None:
     """Turn on the chart theme, and say which data the page is about."""
     charts.enable()
+    lines = []
     for data in datasets:
         kind = f"Data: **{plain(data.name)}**."
         if data.is_sample:
             kind = "**Sample data**: this page shows the method, not a finding."
-        marks = f"Figures marked “paper” are those of Li et al. (2021) on {counterpart(data)}."
-        say(f"> {kind} {data.credit} {marks if paper else ''}")
+        lines.append(f"{kind} {data.credit}")
+    if paper:
+        pairs = (f"on {counterpart(data)} beside {plain(data.name)}" for data in datasets)
+        lines.append(f"Figures marked “paper” are those of Li et al. (2021): {', '.join(pairs)}.")
+    say("> " + " ".join(lines))

@@ -1,6 +1,6 @@
 """Tables for reading: rounded, with intervals in small type, and all text escaped."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from html import escape
 from numbers import Integral, Real
 from typing import Any
@@ -8,19 +8,35 @@ from typing import Any
 import pandas as pd
 from IPython.display import HTML, display
 
-from relprobe.analysis.intervals import Interval
+from relprobe.analysis.intervals import Interval, figure
+
+LONG = 20
+"""A table of more rows than this may have a part folded away."""
 
 
-def show(table: pd.DataFrame, formats: Mapping[str, str] | None = None) -> None:
-    """Fractions appear as percentages unless `formats` gives their column a format."""
+def show(
+    table: pd.DataFrame, formats: Mapping[str, str] | None = None, models: Collection[str] = ()
+) -> None:
+    """Fractions appear as percentages unless `formats` gives their column a format.
+
+    A long table shows the rows of `models`, and folds away those of the others.
+    """
     if table.empty:
-        display(HTML("<p><em>Nothing falls in this table in this run.</em></p>"))
-        return
+        html = "<p><em>Nothing falls in this table in this run.</em></p>"
+    elif len(table) > LONG and models and 0 < (kept := table.model.isin(models)).mean() < 1:
+        shown, folded = (_table(table[rows], formats or {}) for rows in (kept, ~kept))
+        html = f"{shown}<details><summary>The other models</summary>{folded}</details>"
+    else:
+        html = _table(table, formats or {})
+    display(HTML(html))
+
+
+def _table(table: pd.DataFrame, formats: Mapping[str, str]) -> str:
     groups = [("", table)]
     if table.columns[0] == "model" and table.model.duplicated().any():  # its name stands once
         groups = [(name, rows.iloc[:, 1:]) for name, rows in table.groupby("model", sort=False)]
         table = table.iloc[:, 1:]
-    specs = [(formats or {}).get(column, ".1%") for column in table.columns]
+    specs = [formats.get(column, ".1%") for column in table.columns]
     sides = ["left" if isinstance(cell, str) else "right" for cell in table.iloc[0]]
 
     def line(cells: Iterable[str], tag: str) -> str:
@@ -33,21 +49,19 @@ def show(table: pd.DataFrame, formats: Mapping[str, str] | None = None) -> None:
             body.append(f'<th colspan="{len(sides)}" style="text-align:left">{escape(name)}</th>')
         body += [line(map(_cell, row, specs), "td") for row in rows.itertuples(index=False)]
     head = line((escape(str(column)) for column in table.columns), "th")
-    display(
-        HTML(
-            f'<table class="dataframe tex2jax_ignore mathjax_ignore"><thead><tr>{head}</tr></thead>'
-            f"<tbody><tr>{'</tr><tr>'.join(body)}</tr></tbody></table>"
-        )
+    return (
+        f'<table class="dataframe tex2jax_ignore mathjax_ignore"><thead><tr>{head}</tr></thead>'
+        f"<tbody><tr>{'</tr><tr>'.join(body)}</tr></tbody></table>"
     )
 
 
 def _cell(value: Any, spec: str) -> str:
     if isinstance(value, Interval):
-        ends = f"{value.low:{spec}} to {value.high:{spec}}".replace("%", "")
+        ends = f"{figure(value.low, spec)} to {figure(value.high, spec)}".replace("%", "")
         small = f' <small style="white-space:nowrap;font-size:80%">({ends})</small>'
         return _cell(value.value, spec) + ("" if pd.isna(value.low) else small)
     if pd.isna(value):
         return "–"
     if isinstance(value, Integral):
         return f"{value:,}"
-    return format(value, spec) if isinstance(value, Real) else escape(str(value))
+    return figure(float(value), spec) if isinstance(value, Real) else escape(str(value))

@@ -32,7 +32,8 @@ def load_extractor(run: FilePath) -> System:
     if not (folder / SAVED).is_dir():
         raise RelprobeError(
             f"{run} has no trained Task 11 system ({SAVED.as_posix()}). "
-            "Train one with `relprobe run ncg --only 7`, and give that run's folder."
+            "Train one with `relprobe run ncg --only 7 --set pipeline.replica=false`, and give "
+            "that run's folder."
         )
     from relprobe.contributions.storage import load_system  # imports torch
 

@@ -2,16 +2,20 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, Literal
 
 from relprobe.data.example import Example
 from relprobe.errors import RelprobeError
 
 MARKERS = HEAD_OPEN, HEAD_CLOSE, TAIL_OPEN, TAIL_CLOSE = -1, -2, -3, -4
 """Marker ids lie outside every vocabulary, so no text can forge one."""
+BLANKS = MARKERS[:3]
+"""A prompt has no markers, and gives their ids to the blanks between its two names."""
 UNKNOWN = "[UNK]"
 """A stand-in word that becomes the tokenizer's own unknown piece."""
 NO_WORD = -1
+Entities = Literal["markers", "prompt"]
+"""Entities are shown between markers, or repeated in a prompt after the sentence."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,8 +34,8 @@ class Pieces:
 class Encoding:
     """Encodes word by word, so that every piece is known to belong to one word."""
 
-    def __init__(self, tokenizer: Any, limit: int, *, marked: bool) -> None:
-        self.tokenizer, self.limit, self.marked = tokenizer, limit, marked
+    def __init__(self, tokenizer: Any, limit: int, entities: Entities | None = None) -> None:
+        self.tokenizer, self.limit, self.entities = tokenizer, limit, entities
         self.split = lru_cache(maxsize=2**17)(self._split)
         framed = tokenizer("a", return_special_tokens_mask=True)
         special = framed["special_tokens_mask"]
@@ -50,8 +54,9 @@ class Encoding:
 
     def __call__(self, example: Example) -> Pieces:
         pieces = [self.split(word) for word in example.words]
-        spans = example.spans if self.marked else ()
-        room = self.limit - len(self._before) - len(self._after) - 2 * len(spans)
+        spans = example.spans if self.entities == "markers" else ()
+        ending = self._prompt(example) + [(piece, NO_WORD) for piece in self._after]
+        room = self.limit - len(self._before) - len(ending) - 2 * len(spans)
         if sum(map(len, pieces)) > room:
             pieces = _window(example, pieces, room)
         before: dict[int, list[int]] = {}
@@ -64,7 +69,18 @@ class Encoding:
             opening, closing = before.get(i, []), after.get(i, [])
             ids += opening + word + closing
             words += [NO_WORD] * len(opening) + [i] * len(word) + [NO_WORD] * len(closing)
-        return Pieces(ids + self._after, words + [NO_WORD] * len(self._after))
+        return Pieces(ids + [piece for piece, _ in ending], words + [i for _, i in ending])
+
+    def _prompt(self, example: Example) -> list[tuple[int, int]]:
+        """The pieces of `head _ _ _ tail .`, each with its word."""
+        if self.entities != "prompt" or not example.spans:
+            return []
+        head, tail = (
+            [(piece, i) for i in range(*span) for piece in self.split(example.words[i])]
+            for span in example.spans
+        )
+        blanks, stop = ([(piece, NO_WORD) for piece in part] for part in (BLANKS, self.split(".")))
+        return head + blanks + tail + stop
 
 
 def _window(example: Example, pieces: list[list[int]], room: int) -> list[list[int]]:

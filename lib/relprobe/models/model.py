@@ -14,7 +14,7 @@ from relprobe.errors import RelprobeError
 from relprobe.models.batch import Batch, by_length
 from relprobe.models.encoding import Encoding, Pieces
 from relprobe.models.int8 import int8_copy, int8_is_quicker
-from relprobe.models.networks import Network, RelationNetwork
+from relprobe.models.networks import Network
 from relprobe.models.pretrained import best_device, piece_limit
 from relprobe.models.threads import side_by_side, workers_on
 from relprobe.models.victim import Victim
@@ -31,15 +31,22 @@ class Model(Victim):
         self.network = network.to(best_device()).eval().requires_grad_(False)
         self.labels, self.screens = list(labels), int8_is_quicker(network.device)
         limit = piece_limit(network.encoder, tokenizer)
-        self.encode = Encoding(tokenizer, limit, marked=isinstance(network, RelationNetwork))
+        self.encode = Encoding(tokenizer, limit, network.entities)
 
-    def each(
+    def map(
         self, sentences: Sequence[Pieces], work: Callable[[list[int], Batch], Iterable[R]]
-    ) -> Iterator[tuple[int, R]]:
-        """Each sentence's index and result, shortest first, from length-sorted batches.
+    ) -> list[R]:
+        """Each sentence's result, in order, from length-sorted batches.
 
         `work` gets a batch with its sentences' indices, and gives one result for each.
         """
+        results = dict(self._stream(sentences, work))
+        return [results[i] for i in range(len(sentences))]
+
+    def _stream(
+        self, sentences: Sequence[Pieces], work: Callable[[list[int], Batch], Iterable[R]]
+    ) -> Iterator[tuple[int, R]]:
+        """The same with each sentence's index, shortest first, and without holding them all."""
         device = self.network.device
 
         def run(rows: list[int]) -> list[tuple[int, R]]:
@@ -68,7 +75,7 @@ class Model(Victim):
             return network(network.embed(batch.ids), batch).cpu()
 
         logits = torch.empty(len(examples), len(self.labels))
-        for i, row in self.each([self.encode(example) for example in examples], forward):
+        for i, row in self._stream([self.encode(example) for example in examples], forward):
             logits[i] = row
         return logits
 
@@ -91,7 +98,7 @@ class Model(Victim):
             [gradient] = torch.autograd.grad(objective(logits, rows).sum(), vectors)
             return zip(logits.detach(), gradient.split(batch.lengths), strict=True)
 
-        return ((i, *result) for i, result in self.each(sentences, backward))
+        return ((i, *result) for i, result in self._stream(sentences, backward))
 
     def vectors(self, ids: Sequence[int]) -> Tensor:
         """The word vectors of these pieces, [pieces, hidden]."""

@@ -7,10 +7,12 @@ from torch import Tensor, nn
 
 from relprobe.errors import RelprobeError
 from relprobe.models.batch import Batch
-from relprobe.models.encoding import HEAD_OPEN, MARKERS, TAIL_OPEN
+from relprobe.models.encoding import BLANKS, HEAD_OPEN, MARKERS, TAIL_OPEN, Entities
 from relprobe.models.states import BERT_LIKE, Attention, last_states
 
-Head = Literal["cls", "entity"]
+Head = Literal["entity", "cls", "prompt"]
+READS: dict[Head, tuple[int, ...]] = {"entity": (HEAD_OPEN, TAIL_OPEN), "prompt": BLANKS}
+"""The markers whose states a head joins."""
 
 
 class Network(nn.Module):
@@ -18,6 +20,8 @@ class Network(nn.Module):
 
     thread_safe = False
     """Whether threads can train it together repeatably: all its dropout obeys `dropout_seed`."""
+    entities: Entities | None = None
+    """How its input shows the entities."""
 
     def __init__(self, encoder: Any) -> None:
         super().__init__()
@@ -55,16 +59,18 @@ class TaggingNetwork(Network):
 class RelationNetwork(Network):
     """An encoder, four entity markers and a linear head.
 
-    The `cls` head reads the first piece; the `entity` head joins the two opening markers.
+    The `cls` head reads the first piece; the `entity` head joins the two opening markers, and the
+    `prompt` head the three blanks of its prompt.
     """
 
     def __init__(self, encoder: Any, head: Head, labels: int) -> None:
         super().__init__(encoder)
         self.head, self.thread_safe = head, encoder.config.model_type in BERT_LIKE
+        self.entities = "prompt" if head == "prompt" else "markers"
         table = encoder.get_input_embeddings().weight.detach()
         noise = torch.randn(len(MARKERS), table.shape[1])
         self.markers = nn.Parameter(table.mean(0) + table.std(0) * noise)
-        width = encoder.config.hidden_size * (2 if head == "entity" else 1)
+        width = encoder.config.hidden_size * (1 if head == "cls" else len(READS[head]))
         self.classifier = nn.Linear(width, labels)
 
     def embed(self, ids: Tensor) -> Tensor:
@@ -72,16 +78,20 @@ class RelationNetwork(Network):
         return markers.where(ids[:, None] < 0, super().embed(ids.clamp_min(0)))
 
     def reads(self, batch: Batch) -> Tensor:
-        """The pieces that the head reads, [B, 1 or 2]."""
+        """The pieces that the head reads, [B, 1 to 3]."""
         if self.head == "cls":
             return batch.starts[:, None]
-        heads, tails = ((batch.ids == marker).nonzero() for marker in (HEAD_OPEN, TAIL_OPEN))
-        if len(tails) != len(batch.lengths):
+        places = [(batch.ids == marker).nonzero() for marker in READS[self.head]]
+        if len(places[-1]) != len(batch.lengths):
             raise RelprobeError("This model needs two entities: mark them with <e1> and <e2>.")
-        return torch.cat([heads, tails], 1)
+        return torch.cat(places, 1)
+
+    def states(self, vectors: Tensor, batch: Batch, trace: list[Attention] | None = None) -> Tensor:
+        """What the head reads, [B, width]."""
+        states = last_states(self.encoder, vectors, batch, self.reads(batch), trace)
+        return states.reshape(len(batch.lengths), -1)
 
     def forward(
         self, vectors: Tensor, batch: Batch, trace: list[Attention] | None = None
     ) -> Tensor:
-        states = last_states(self.encoder, vectors, batch, self.reads(batch), trace)
-        return self.classifier(states.reshape(len(batch.lengths), -1))
+        return self.classifier(self.states(vectors, batch, trace))

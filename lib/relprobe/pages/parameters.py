@@ -9,6 +9,7 @@ from sphinx.util.docutils import SphinxDirective
 
 from relprobe.runs.parameters import sections
 from relprobe.runs.settings import Settings
+from relprobe.training.settings import Fitting
 
 
 class Parameters(SphinxDirective):
@@ -20,8 +21,12 @@ class Parameters(SphinxDirective):
 def _entries(group: type[BaseModel], prefix: str) -> Iterator[str]:
     """A group's own settings, then each group inside it under a heading."""
     inner = {name: kind for name, kind in sections(group) if name in group.model_fields}
+    same = _as_in_training(group, prefix)
+    if same:
+        names = ", ".join(f"`{name}`" for name in same)
+        yield f"As under `training`, and with the same defaults: {names}."
     for name, field in group.model_fields.items():
-        if name not in inner:
+        if name not in inner and name not in same:
             default = (
                 "required" if field.is_required() else f"default `{json.dumps(field.default)}`"
             )
@@ -30,6 +35,18 @@ def _entries(group: type[BaseModel], prefix: str) -> Iterator[str]:
         yield f"### `{prefix}{name}`"
         yield f"{_flat(kind.__doc__)} {_flat(group.model_fields[name].description)}"
         yield from _entries(kind, f"{prefix}{name}.")
+
+
+def _as_in_training(group: type[BaseModel], prefix: str) -> list[str]:
+    """The loop's settings that this group takes unchanged. They are explained only once."""
+    if prefix == "training." or not issubclass(group, Fitting):
+        return []
+    return [
+        name
+        for name, field in Fitting.model_fields.items()
+        if (own := group.model_fields[name]).default == field.default
+        and own.description == field.description
+    ]
 
 
 def _flat(text: str | None) -> str:

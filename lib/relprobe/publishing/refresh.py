@@ -8,8 +8,9 @@ import vl_convert
 
 from relprobe.contributions.sources import corpus_named
 from relprobe.data import load_dataset
+from relprobe.display.charts import MIME_TYPE
 from relprobe.errors import RelprobeError
-from relprobe.pages.headline import headline
+from relprobe.pages.excerpts import last_output
 from relprobe.publishing import checks
 from relprobe.publishing.outputs import transplant
 from relprobe.runs import book, chapters, folder, resources
@@ -38,7 +39,7 @@ def refresh(run: Path) -> list[str]:
     if faults:
         raise RelprobeError("\n  ".join(["Nothing was published:", *faults]))
 
-    chart = headline(notebooks.values())
+    chart = last_output(notebooks.values(), "headline", MIME_TYPE)
     picture = chart and vl_convert.vegalite_to_png(chart, scale=2)
     texts = {name: nbformat.writes(notebook) + "\n" for name, notebook in notebooks.items()}
     texts[book.RESULTS] = summary

@@ -6,13 +6,13 @@ from functools import cached_property
 from relprobe.contributions import Annotated, Counts
 from relprobe.contributions.itnlp.ablations import Variant, counts, held_out, reach, variants
 from relprobe.contributions.itnlp.sentences import CONTRIBUTION, LABELS, inputs
-from relprobe.contributions.networks import at_most
 from relprobe.contributions.settings import Ablations
 from relprobe.data import Dataset
 from relprobe.runs.cache import cached, digest
 from relprobe.runs.pipeline import Systems, open_replica, replica, replica_key
 from relprobe.runs.subjects import Handle, Subject, by_content
 from relprobe.runs.workers import spread
+from relprobe.training.samplers import at_most
 
 VERSION = 1
 """Raise it when a change to the code changes how a variant is scored."""

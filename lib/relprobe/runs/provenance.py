@@ -3,6 +3,7 @@
 import platform
 import shutil
 import subprocess
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
@@ -25,6 +26,7 @@ def hardware() -> dict[str, Any]:
     }
 
 
+@cache
 def _gpus() -> list[str]:
     """Ask the driver, because importing torch only for this takes seconds."""
     if not shutil.which("nvidia-smi"):

@@ -16,7 +16,7 @@ from relprobe.models.function import FunctionModel
 from relprobe.models.model import Model, white_box
 from relprobe.models.storage import load, save
 from relprobe.models.victim import Victim
-from relprobe.runs.cache import digest, stage
+from relprobe.runs.cache import HARDWARE, digest, stage
 from relprobe.runs.settings import OwnModel
 from relprobe.training.checkpoint import Epoch
 from relprobe.training.relations import train
@@ -48,6 +48,8 @@ class Subject:
     handle: Handle
     training: Training | None = None
     history: Sequence[Epoch] = ()
+    trained_on: str = ""
+    """The kind of machine that took the seconds in `history`."""
 
     @property
     def model(self) -> Victim:
@@ -59,7 +61,7 @@ class Subject:
 
     @property
     def head(self) -> str | None:
-        """The head, if this is one of the paper's two models: trained here, on entities."""
+        """The head, if the model was trained here, on entities."""
         return self.training.head if self.training and self.data.test[0].spans else None
 
     @property
@@ -89,7 +91,9 @@ def trained(name: str, data: Dataset, training: Training, extra: Sequence[Exampl
     folder = stage("model", [VERSION, plan, by_content(training.encoder), inputs], build)
     record = json.loads((folder / RECORD).read_bytes())
     handle = Handle(str(folder), tuple(data.labels), record["fingerprint"])
-    return Subject(name, data, handle, training, [Epoch(*row) for row in record["history"]])
+    machine = json.loads((folder / HARDWARE).read_bytes())
+    where = "GPU" if machine["gpus"] else f"{machine['cores']} cores"
+    return Subject(name, data, handle, training, [Epoch(*row) for row in record["history"]], where)
 
 
 def brought(name: str, data: Dataset, own: OwnModel) -> Subject:

@@ -1,15 +1,18 @@
 """The one training loop."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from tqdm import tqdm
 
 from relprobe.errors import RelprobeError
+from relprobe.models.model import Model
 from relprobe.models.networks import Network
+from relprobe.models.pretrained import pretrained
 from relprobe.training.checkpoint import Epoch, Progress
 from relprobe.training.lessons import Judge
 from relprobe.training.samplers import Sampler
@@ -19,6 +22,18 @@ from relprobe.training.update import backward
 RAMP = 1 / 3
 """The share of training over which epsilon rises from zero. A model that meets the full
 perturbation before it knows anything can settle for ignoring its input."""
+
+
+def untrained(build: Callable[[Any], Network], labels: Sequence[str], settings: Fitting) -> Model:
+    """The pre-trained encoder under a seeded new head."""
+    torch.manual_seed(settings.seed)
+    encoder, tokenizer = pretrained(settings.encoder)
+    return Model(build(encoder), tokenizer, labels)
+
+
+def keep_last() -> float:
+    """In place of validation: all epochs tie, so the loop keeps the last."""
+    return 0.0
 
 
 def fit(

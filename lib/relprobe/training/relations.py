@@ -4,19 +4,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from relprobe.data.dataset import Dataset
 from relprobe.data.example import Example
 from relprobe.data.measures import score
 from relprobe.errors import RelprobeError
 from relprobe.models.model import Model
 from relprobe.models.networks import RelationNetwork
-from relprobe.models.pretrained import pretrained
 from relprobe.training.checkpoint import Epoch
 from relprobe.training.distilling import distilling, soft_labels, transfer_set
 from relprobe.training.lessons import Lesson, classifying
-from relprobe.training.loop import fit
+from relprobe.training.loop import fit, untrained
+from relprobe.training.prompting import start_from_means
 from relprobe.training.samplers import with_extra
 from relprobe.training.settings import Training
 
@@ -44,10 +42,10 @@ def train(
         teacher = train(data, settings.teaching)[0]
     if teacher and teacher.labels != data.labels:
         raise RelprobeError(f"The teacher's labels are not those of {data.name}, in their order.")
-    torch.manual_seed(settings.seed)
-    encoder, tokenizer = pretrained(settings.encoder)
     head = settings.head if data.train[0].spans else "cls"
-    model = Model(RelationNetwork(encoder, head, len(data.labels)), tokenizer, data.labels)
+    model = untrained(lambda e: RelationNetwork(e, head, len(data.labels)), data.labels, settings)
+    if head == "prompt":
+        start_from_means(model, data.train, settings.seed)
     examples, n = [*data.train, *extra], len(data.train)
     targets: list[Any] = [model.index(example.label) for example in examples]
     if teacher:

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import numpy as np
 
 from relprobe.training.lessons import Lesson
 
+T = TypeVar("T")
 Sampler = Callable[[np.random.Generator], list[list[Lesson]]]
 Draw = Callable[[np.random.Generator, int], Sequence[Lesson]]
 """Makes that many fresh lessons."""
@@ -43,6 +45,11 @@ def fixed_ratio(
         return [yes + no for yes, no in pairs if yes or no]
 
     return sample
+
+
+def at_most(items: Sequence[T], most: int | None, seed: int) -> list[T]:
+    """A seeded draw, in the items' order."""
+    return [items[i] for i in sorted(np.random.default_rng(seed).permutation(len(items))[:most])]
 
 
 def _dealt(

@@ -45,9 +45,10 @@ class Fitting(Options):
 class Training(Fitting):
     """How one model is trained."""
 
-    head: Literal["entity", "cls"] = "entity"
+    head: Literal["entity", "cls", "prompt"] = "entity"
     """`entity` joins the two opening markers (the paper's "MTB"); `cls` reads `[CLS]` (its
-    "BERT"). Text without entities always gets `cls`."""
+    "BERT"); `prompt` reads blanks between the two names, and suits a masked language model such
+    as RoBERTa. Text without entities always gets `cls`."""
     teacher: Fitting | None = None
     """Train this model first, usually on a larger encoder, and distil it. It gets the entity
     head. One that the run also trains by itself is trained once."""

@@ -10,7 +10,6 @@ import torch
 
 from relprobe.contributions.itnlp.settings import Replica
 from relprobe.contributions.links import Span, by_sentence, phrase_at, span_of
-from relprobe.contributions.networks import at_most, keep_last, untrained
 from relprobe.contributions.paper import Annotated, Contribution, Paper, Phrase
 from relprobe.contributions.scoring import tally, total
 from relprobe.data.example import Example
@@ -19,8 +18,8 @@ from relprobe.models.encoding import Pieces
 from relprobe.models.model import Model
 from relprobe.models.networks import TaggingNetwork
 from relprobe.training.lessons import IGNORED, Lesson, tagging
-from relprobe.training.loop import fit
-from relprobe.training.samplers import shuffled
+from relprobe.training.loop import fit, keep_last, untrained
+from relprobe.training.samplers import at_most, shuffled
 
 TAGS = "OBI"
 TAGGER = partial(TaggingNetwork, tags=len(TAGS))
@@ -80,10 +79,10 @@ def _tag(model: Model, paper: Paper, numbers: Sequence[int]) -> list[tuple[int, 
         return [part.tolist() for part in best.split(batch.lengths)]
 
     sentences, found = [_encode(model, paper, number) for number in numbers], []
-    for i, best in model.each(sentences, work):
-        tags = {word: TAGS[best[first]] for word, first in sentences[i].firsts().items()}
+    for number, pieces, best in zip(numbers, sentences, model.map(sentences, work), strict=True):
+        tags = {word: TAGS[best[first]] for word, first in pieces.firsts().items()}
         line = "".join(tags.get(word, "O") for word in range(max(tags, default=-1) + 1))
-        found += [(numbers[i], span) for span in spans_of(line)]
+        found += [(number, span) for span in spans_of(line)]
     return found
 
 

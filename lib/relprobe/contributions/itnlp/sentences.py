@@ -8,14 +8,13 @@ import numpy as np
 
 from relprobe.contributions.headings import titles
 from relprobe.contributions.itnlp.settings import Replica
-from relprobe.contributions.networks import at_most, keep_last, untrained
 from relprobe.contributions.paper import Annotated, Paper
 from relprobe.data.example import Example
 from relprobe.models.model import Model
 from relprobe.models.networks import RelationNetwork
 from relprobe.training.lessons import Lesson, classifying
-from relprobe.training.loop import fit
-from relprobe.training.samplers import fixed_ratio
+from relprobe.training.loop import fit, keep_last, untrained
+from relprobe.training.samplers import at_most, fixed_ratio
 
 LABELS = OTHER, CONTRIBUTION = "other", "contribution"
 JOINT = "#"

@@ -12,14 +12,13 @@ from relprobe.contributions.itnlp.candidates import combined, ranked, replaced, 
 from relprobe.contributions.itnlp.sentences import JOINT, MOST_WORDS
 from relprobe.contributions.itnlp.settings import Replica
 from relprobe.contributions.links import CLASSES, HAS, UNIT, Link, ground, spell
-from relprobe.contributions.networks import at_most, keep_last, untrained
 from relprobe.contributions.paper import Annotated, Paper, Phrase
 from relprobe.data.example import Example
 from relprobe.models.model import Model
 from relprobe.models.networks import RelationNetwork
 from relprobe.training.lessons import Lesson, classifying
-from relprobe.training.loop import fit
-from relprobe.training.samplers import fixed_ratio
+from relprobe.training.loop import fit, keep_last, untrained
+from relprobe.training.samplers import at_most, fixed_ratio
 
 MOST_PHRASES = 33
 """The corpus's most in one sentence. Later ones form no candidates, which grow as the cube."""

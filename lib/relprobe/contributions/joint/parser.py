@@ -20,14 +20,13 @@ from relprobe.contributions.joint.network import (
 from relprobe.contributions.joint.segments import draw_cuts, totals
 from relprobe.contributions.joint.settings import Parsing
 from relprobe.contributions.links import Link, Span, ground, span_of
-from relprobe.contributions.networks import keep_last, untrained
 from relprobe.contributions.paper import UNITS, Annotated, Paper
 from relprobe.data.example import Example
 from relprobe.models.batch import Batch
 from relprobe.models.encoding import NO_WORD, Encoding, Pieces
 from relprobe.models.model import Model
 from relprobe.training.lessons import IGNORED, Lesson, Verdict, verdict
-from relprobe.training.loop import fit
+from relprobe.training.loop import fit, keep_last, untrained
 from relprobe.training.samplers import shuffled
 
 MOST_WORDS = 160
@@ -159,8 +158,7 @@ def parse(
             found[row].links[parts] += chance
         return found
 
-    parses = dict(model.each([sentence.pieces for sentence in sentences], work))
-    return [parses[i] for i in range(len(sentences))]
+    return model.map([sentence.pieces for sentence in sentences], work)
 
 
 def mean_parse(parses: Sequence[Parse]) -> Parse:

@@ -11,7 +11,6 @@ from torch import Tensor, nn
 from relprobe.contributions.headings import sections, titles
 from relprobe.contributions.joint.settings import Reading
 from relprobe.contributions.links import CLASSES, ground
-from relprobe.contributions.networks import keep_last, untrained
 from relprobe.contributions.paper import Annotated, Paper
 from relprobe.data.example import Example
 from relprobe.models.batch import Batch
@@ -20,7 +19,7 @@ from relprobe.models.model import Model
 from relprobe.models.networks import Network
 from relprobe.models.states import last_states
 from relprobe.training.lessons import Lesson, Verdict, verdict
-from relprobe.training.loop import fit
+from relprobe.training.loop import fit, keep_last, untrained
 from relprobe.training.samplers import fixed_ratio
 
 _LONGEST = 80  # pieces that are read of one sentence
@@ -115,5 +114,4 @@ def read(model: Model, parts: Sequence[Pieces]) -> list[np.ndarray]:
         logits = model.network(model.network.embed(batch.ids), batch, chosen)
         return [x.numpy() for x in logits.log_softmax(1).cpu().split(list(map(size, chosen)))]
 
-    found = dict(model.each(parts, work))
-    return [found[i] for i in range(len(parts))]
+    return model.map(parts, work)

@@ -1,0 +1,39 @@
+"""Each short command, from start to exit, on a small and a large input.
+
+    python tests/benchmarks/commands.py RUN
+
+RUN is a run folder with chapter 7's system, for `extract`.
+"""
+
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from relprobe.contributions.sources import corpus_named
+from relprobe.data import fetch
+from relprobe.data.archives import fetch_folder
+
+
+def jobs(folder, run):
+    rows = fetch("wiki80/dev.txt").read_text().splitlines(keepends=True)
+    gold = fetch_folder("ncg/test-data")
+    papers = sorted((p.sentences for p, _ in corpus_named("ncg", lambda _: None).test), key=len)
+    yield "--help", ["--help"]
+    for chosen in rows[:10], rows * 100:
+        (folder / "data.jsonl").write_text("".join(chosen))
+        yield f"read, {len(chosen):,} sentences", ["read", folder / "data.jsonl"]
+    yield "score, one topic", ["score", gold, gold, "--topic", "constituency_parsing"]
+    yield f"score, {len(papers)} papers", ["score", gold, gold]
+    for lines in papers[0], papers[-1]:
+        (folder / "paper.txt").write_text("\n\n".join(lines))
+        yield f"extract, {len(lines)} lines", ["extract", folder / "paper.txt", "--run", run]
+
+
+with tempfile.TemporaryDirectory() as scratch:
+    for name, arguments in jobs(Path(scratch), sys.argv[1]):
+        began = time.perf_counter()
+        command = [Path(sys.executable).with_name("relprobe"), *arguments]
+        subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+        print(f"{name}: {time.perf_counter() - began:.2f} s")
