@@ -45,6 +45,6 @@ def begin(datasets: list[Dataset], paper: bool = True) -> None:
             kind = "**Sample data**: this page shows the method, not a finding."
         lines.append(f"{kind} {data.credit}")
     if paper:
-        pairs = (f"on {counterpart(data)} beside {plain(data.name)}" for data in datasets)
-        lines.append(f"Figures marked “paper” are those of Li et al. (2021): {', '.join(pairs)}.")
+        theirs = listing(map(counterpart, datasets)) + ", in that order" * (len(datasets) > 1)
+        lines.append(f"Figures marked “paper” are those of Li et al. (2021) on {theirs}.")
     say("> " + " ".join(lines))

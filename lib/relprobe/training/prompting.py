@@ -1,6 +1,7 @@
 """The prompt head's start, from what the encoder already knows."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import torch
 from torch import Tensor
@@ -10,6 +11,7 @@ from relprobe.data.example import Example
 from relprobe.errors import RelprobeError
 from relprobe.models.batch import Batch
 from relprobe.models.model import Model
+from relprobe.models.networks import RelationNetwork
 from relprobe.training.samplers import at_most
 
 PER_LABEL = 10
@@ -21,7 +23,7 @@ SHARPNESS = 10
 
 def start_from_means(model: Model, examples: Sequence[Example], seed: int) -> None:
     """Make the blanks the encoder's own mask, and point each label at its mean state."""
-    network, mask = model.network, model.encode.tokenizer.mask_token_id
+    network, mask = cast(RelationNetwork, model.network), model.encode.tokenizer.mask_token_id
     if mask is None:
         raise RelprobeError("The prompt head needs an encoder whose tokenizer has a mask token.")
     network.markers[:] = model.vectors([mask])
