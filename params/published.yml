@@ -1,4 +1,5 @@
-# The published book: about 11 hours on 2 cores. `make publish` runs it, and resumes if stopped.
+# The published book: about 12 hours on 2 cores, or 6.5 once the profile ncg has run.
+# `make publish` runs it, and resumes if stopped.
 examples: probes
 data: [wiki80, semeval2010]
 training:
