@@ -1,7 +1,6 @@
 """`relprobe audit`: execute one notebook on the user's models, and render it as a single page."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -14,11 +13,10 @@ from relprobe.data.sources import NAMED, resolve
 from relprobe.display.charts import MIME_TYPE
 from relprobe.errors import RelprobeError
 from relprobe.files import write_atomically
-from relprobe.paths import workspace
 from relprobe.runs import folder
-from relprobe.runs.execute import run_chapter
+from relprobe.runs.execute import drafted, run_chapter
 from relprobe.runs.fingerprint import checksum
-from relprobe.runs.parameters import files_named, load_settings
+from relprobe.runs.parameters import load_settings
 
 NOTEBOOK, PAGE = Path("notebooks/audit.ipynb"), "audit.html"
 STYLE = """
@@ -59,10 +57,7 @@ def audit(
 ) -> tuple[Path, float | None]:
     """Run the audit. Gives its page, and its highest failure rate if anything could be tested."""
     settings = load_settings(params, changes)
-    path = folder.claim(out or workspace() / "runs" / settings.name)
-    folder.check_inputs(path, [NOTEBOOK.stem], files_named(settings))
-    with folder.locked(path), closing(folder.Draft(path)) as draft:
-        work = folder.claim(draft.path / "run")
+    with drafted([NOTEBOOK], settings, out) as (path, work):
         result = run_chapter(NOTEBOOK, settings, work)
         write_atomically(work / PAGE, page(nbformat.read(work / NOTEBOOK, 4)))
         result.files[PAGE] = checksum(work / PAGE)

@@ -4,7 +4,7 @@ import errno
 import os
 import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -44,10 +44,8 @@ def run(
     """
     settings = load_settings(params, changes)
     chosen = chapters.listed() if only is None else chapters.find(only)
-    path = folder.claim(out or workspace() / "runs" / settings.name)
-    folder.check_inputs(path, [chapter.stem for chapter in chosen], files_named(settings))
-    with folder.locked(path), closing(folder.Draft(path)) as draft:
-        work, done = folder.claim(draft.path / "run"), {}
+    with drafted(chosen, settings, out) as (path, work):
+        done = {}
         try:
             for number, chapter in enumerate(chosen, start=1):
                 with _announced(f"Chapter {chapter.stem} ({number} of {len(chosen)})"):
@@ -58,12 +56,23 @@ def run(
             raise
         folder.commit(path, work, done, settings.to_yaml(), settings.seed)
         with _announced("Rendering the book"):
-            html = book.render(path, settings, draft.path)
+            html = book.render(path, settings, work.parent)
             pages = folder.Result(files={f"html/{p}": c for p, c in checksums(html).items()})
             folder.commit(
                 path, html.parent, {folder.BOOK: pages}, settings.to_yaml(), settings.seed
             )
     return path / "html" / "index.html"
+
+
+@contextmanager
+def drafted(
+    notebooks: Sequence[Path], settings: Settings, out: str | Path | None
+) -> Iterator[tuple[Path, Path]]:
+    """The run folder, held against other runs, and a temporary one for the notebooks to work in."""
+    path = folder.claim(out or workspace() / "runs" / settings.name)
+    folder.check_inputs(path, [notebook.stem for notebook in notebooks], files_named(settings))
+    with folder.locked(path), closing(folder.Draft(path)) as draft:
+        yield path, folder.claim(draft.path / "run")
 
 
 def run_chapter(chapter: Path, settings: Settings, work: Path) -> folder.Result:
