@@ -11,7 +11,8 @@ import tempfile
 from pathlib import Path
 
 import link
-from relprobe.runs import book, chapters, resources
+from relprobe import paths
+from relprobe.runs import book, chapters
 
 BRANCH = "launch"
 
@@ -39,7 +40,7 @@ def build(root: Path, url: str, wheel: Path) -> None:
 
 
 def main() -> None:
-    root = resources.root()
+    root = paths.root()
     if not (url := link.of_checkout(root)):
         sys.exit("This checkout has no GitHub remote. `jupyter-book build .` needs none.")
     with tempfile.TemporaryDirectory() as folder:

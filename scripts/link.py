@@ -12,8 +12,8 @@ from pathlib import Path
 
 import nbformat
 
+from relprobe import paths
 from relprobe.files import write_atomically
-from relprobe.runs import resources
 
 INSTALL_CELL = Path(__file__).with_name("install_cell.txt")
 NO_REMOTE = (
@@ -66,7 +66,7 @@ def write_install_cell(notebook: nbformat.NotebookNode, source: str) -> None:
 
 
 def main() -> None:
-    root = resources.root()
+    root = paths.root()
     url = of_checkout(root)
     link(root, url, url and f"git+{url}")
     print(f"The chapters open in Colab from {url}." if url else NO_REMOTE)

@@ -15,12 +15,13 @@ import vl_convert
 from nbformat import NotebookNode
 
 import leaks
+from relprobe import paths
 from relprobe.contributions.corpus import corpus_named
 from relprobe.data import load_dataset
 from relprobe.display.charts import MIME_TYPE
 from relprobe.errors import RelprobeError
 from relprobe.files import write_atomically
-from relprobe.runs import book, chapters, folder, resources
+from relprobe.runs import book, chapters, folder
 from relprobe.runs.execute import WIDGET
 from relprobe.runs.parameters import load_settings
 from relprobe.runs.settings import Settings
@@ -35,7 +36,7 @@ def publish(run: Path, only: Sequence[str] = ()) -> None:
     With `only`, just those chapters are taken, and every figure that they do not give stays. A
     chapter that had only sample data shows only the method, and gives no figure.
     """
-    root = resources.root()
+    root = paths.root()
     chosen = [chapter for name in only for chapter in chapters.find(name)] or chapters.listed()
     results = folder.results(run)
     for chapter in chosen:

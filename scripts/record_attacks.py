@@ -16,15 +16,16 @@ from pathlib import Path
 import pandas as pd
 
 import relprobe
+from relprobe import paths
 from relprobe.analysis.validity import ORIGINAL
 from relprobe.attacks.attempt import Attempt
 from relprobe.attacks.behaviour import DIAGNOSTICS
 from relprobe.attacks.settings import TESTS
 from relprobe.data import Dataset, Example
-from relprobe.runs import cached, records, resources
+from relprobe.runs import cached, records
 from relprobe.runs.experiments import draw
 
-RECORDS = resources.root() / "published" / "records"
+RECORDS = paths.root() / "published" / "records"
 COUNTED = [test for test in TESTS if test not in DIAGNOSTICS]
 SAMPLES = {  # data set, model, rules, attacks or tests, sentences drawn, items labelled
     "wiki80-meaning": ("wiki80", "wiki80-minilm", "meaning", ["exhaustive"], None, 200),

@@ -16,7 +16,8 @@ from pathlib import Path
 import nbformat
 
 from link import write_install_cell
-from relprobe.runs import chapters, resources
+from relprobe import paths
+from relprobe.runs import chapters
 
 MINUTES = 15
 
@@ -36,7 +37,7 @@ def environment(folder: Path) -> Path:
 
 
 def main(wanted: list[str]) -> None:
-    root, late = resources.root(), []
+    root, late = paths.root(), []
     with tempfile.TemporaryDirectory() as temporary:
         top = Path(temporary)
         programs = top / "venv/bin"

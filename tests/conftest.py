@@ -131,7 +131,8 @@ def execute(tmp_path, monkeypatch):
     from IPython.core.interactiveshell import InteractiveShell
     from IPython.utils.capture import capture_output
 
-    from relprobe.runs import chapters, resources
+    from relprobe import paths
+    from relprobe.runs import chapters
 
     shell = InteractiveShell.instance()
     monkeypatch.setattr("vl_convert.vegalite_to_png", lambda *_, **__: b"")  # it takes seconds
@@ -141,7 +142,7 @@ def execute(tmp_path, monkeypatch):
         for chapter in [c for name in only for c in chapters.find(name)] or chapters.listed()[:-1]:
             shell.reset()
             with capture_output() as captured, suppress(SystemExit):  # an early end
-                for cell in nbformat.read(resources.root() / chapter, 4).cells:
+                for cell in nbformat.read(paths.root() / chapter, 4).cells:
                     if cell.cell_type == "code":
                         shell.run_cell(cell.source).raise_error()
                     if "parameters" in cell.metadata.get("tags", []):

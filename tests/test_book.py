@@ -19,8 +19,9 @@ from bs4 import BeautifulSoup
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 from playwright.sync_api import expect, sync_playwright
 
+from relprobe import paths
 from relprobe.display import charts
-from relprobe.runs import book, resources
+from relprobe.runs import book
 
 BUILT = os.environ.get("RELPROBE_BOOK")
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -84,8 +85,8 @@ def html(tmp_path_factory):
         return Path(BUILT).resolve()
     root = tmp_path_factory.mktemp("source")
     for name in "book/_static", "book/_ext":
-        shutil.copytree(resources.root() / name, root / name)
-    shutil.copy(resources.root() / "_config.yml", root)
+        shutil.copytree(paths.root() / name, root / name)
+    shutil.copy(paths.root() / "_config.yml", root)
     (root / "book/index.md").write_text("# A stand-in book\n\nSet the budget.\n")
     parts = [{"caption": "Chapters", "numbered": 1, "chapters": [{"file": "notebooks/01_one"}]}]
     toc = {"format": "jb-book", "root": "book/index", "parts": parts}

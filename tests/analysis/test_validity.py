@@ -1,10 +1,11 @@
 import pandas as pd
 import pytest
 
+from relprobe import paths
 from relprobe.analysis import validity
 from relprobe.attacks.behaviour import DIAGNOSTICS
 from relprobe.attacks.settings import TESTS
-from relprobe.runs import records, resources
+from relprobe.runs import records
 
 
 def test_shares_and_kappa_equal_a_worked_example():
@@ -18,7 +19,7 @@ def test_shares_and_kappa_equal_a_worked_example():
 
 
 def test_every_committed_label_is_of_a_committed_attempt():
-    folder = resources.root() / "published" / "records"
+    folder = paths.root() / "published" / "records"
     labels, attempts = validity.read_labels(folder / "labels"), records.default_attempts(folder)
     assert set(labels.label) == {"yes", "no"}
     tests = validity.tests_confirmed(labels)

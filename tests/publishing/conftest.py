@@ -6,7 +6,7 @@ import yaml
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 import link
-from relprobe.runs import resources
+from relprobe import paths
 
 LANGUAGE = {"name": "python", "pygments_lexer": "ipython3"}
 
@@ -20,7 +20,7 @@ def install_cell():
 @pytest.fixture
 def root(tmp_path, monkeypatch, install_cell):
     """A checkout with the real configuration and install cell, and two short chapters."""
-    root, real = tmp_path / "checkout", resources.root()
+    root, real = tmp_path / "checkout", paths.root()
     for name in "book/_static", "book/_ext":
         shutil.copytree(real / name, root / name)
     shutil.copy(real / "_config.yml", root)
@@ -40,5 +40,5 @@ def root(tmp_path, monkeypatch, install_cell):
         ]
         notebook = new_notebook(cells=cells, metadata={"language_info": LANGUAGE})
         nbformat.write(notebook, root / f"{entry['file']}.ipynb")
-    monkeypatch.setattr(resources, "root", lambda: root)
+    monkeypatch.setattr(paths, "root", lambda: root)
     return root

@@ -9,7 +9,8 @@ from IPython.core.inputtransformer2 import TransformerManager
 
 import build_site
 import link
-from relprobe.runs import chapters, resources
+from relprobe import paths
+from relprobe.runs import chapters
 
 URL = "https://github.com/some-one/my.book"
 
@@ -69,7 +70,7 @@ def test_a_repository_around_the_folder_is_someone_elses(root):
 
 def test_every_chapter_installs_first():
     for chapter in chapters.listed():
-        cell = nbformat.read(resources.root() / chapter, 4).cells[1]
+        cell = nbformat.read(paths.root() / chapter, 4).cells[1]
         assert "install" in cell.metadata.tags, chapter
 
 

@@ -12,8 +12,9 @@ import pytest
 import yaml
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
+from relprobe import paths
 from relprobe.cli import main
-from relprobe.runs import book, resources
+from relprobe.runs import book
 
 CHAPTER = """
 from relprobe import load_dataset
@@ -49,8 +50,8 @@ def write_chapter(root, name, code):
 def root(tmp_path, monkeypatch):
     root = tmp_path / "a {book}"
     for name in "_static", "_ext":
-        shutil.copytree(resources.root() / "book" / name, root / "book" / name)
-    shutil.copy(resources.root() / "_config.yml", root)
+        shutil.copytree(paths.root() / "book" / name, root / "book" / name)
+    shutil.copy(paths.root() / "_config.yml", root)
     (root / "book/index.md").write_text("# Stand-in\n")
     listed = [{"file": "notebooks/01_first"}, {"file": "notebooks/02_second"}]
     toc = {"format": "jb-book", "root": "book/index", "parts": [{"chapters": listed}]}
@@ -60,7 +61,7 @@ def root(tmp_path, monkeypatch):
     (root / "notebooks").mkdir()
     write_chapter(root, "01_first", FIRST)
     write_chapter(root, "02_second", "pass")
-    monkeypatch.setattr(resources, "root", lambda: root)
+    monkeypatch.setattr(paths, "root", lambda: root)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("RELPROBE_DATA", "data")
     return root

@@ -11,7 +11,8 @@ import pytest
 import yaml
 
 import relprobe
-from relprobe.runs import chapters, resources
+from relprobe import paths
+from relprobe.runs import chapters
 
 MARKUP = "<img src=x onerror=alert(1)>$x$ *b*"
 OWN = """
@@ -43,14 +44,14 @@ def rows(path):
 
 def papermill(chapter, *arguments, cwd):
     """The command as a user types it, started in the background."""
-    source = resources.root() / chapters.find(chapter)[0]
+    source = paths.root() / chapters.find(chapter)[0]
     command = [sys.executable, "-m", "papermill", source, f"out-{chapter}.ipynb", *arguments]
     return subprocess.Popen(list(map(str, command)), cwd=cwd, stderr=subprocess.PIPE, text=True)
 
 
 @pytest.mark.parametrize("chapter", chapters.listed(), ids=lambda path: path.stem)
 def test_a_chapter_hides_only_its_install_cell_and_chart_styling(chapter):
-    cells = [c for c in nbformat.read(resources.root() / chapter, 4).cells if c.cell_type == "code"]
+    cells = [c for c in nbformat.read(paths.root() / chapter, 4).cells if c.cell_type == "code"]
     for cell in cells[1:]:
         if {"hide-input", "remove-input", "remove-cell"} & set(cell.metadata.get("tags", [])):
             assert "alt." in cell.source and "run." not in cell.source, cell.source

@@ -1,8 +1,7 @@
 import pytest
 import yaml
 
-from relprobe import RelprobeError
-from relprobe.runs import resources
+from relprobe import RelprobeError, paths
 from relprobe.runs.parameters import load_settings, notebook_settings
 from relprobe.runs.settings import Settings
 
@@ -124,7 +123,7 @@ def test_resolved_settings_load_as_themselves(load):
         "model: {source: m, labels: ['no', 'null', '1', '1e5', '010']}\n"
         "training: {learning_rate: 1e-5, seed: [1, 2]}\nattack: {language_model: null, target: é}"
     )
-    profiles = [load_settings(file.stem) for file in (resources.root() / "params").glob("*.yml")]
+    profiles = [load_settings(file.stem) for file in (paths.root() / "params").glob("*.yml")]
     for settings in own, *profiles:
         assert load(settings.to_yaml(), name="again.yml") == settings
 
@@ -146,7 +145,7 @@ def test_a_notebook_takes_changes_as_papermill_gives_them(changes):
 
 
 def test_a_profile_means_the_same_as_variables_and_as_a_file():
-    for file in (resources.root() / "params").glob("*.yml"):
+    for file in (paths.root() / "params").glob("*.yml"):
         as_papermill_reads_it = load_settings(yaml.safe_load(file.read_bytes()))
         expected = load_settings(file)
         assert as_papermill_reads_it.model_copy(update={"records": expected.records}) == expected

@@ -6,17 +6,17 @@ import random
 import pytest
 
 import relprobe
-from relprobe import Attack, attack, explain
+from relprobe import Attack, attack, explain, paths
 from relprobe.analysis.settings import Integration
 from relprobe.data.download import provided
 from relprobe.models.model import Card
 from relprobe.models.victim import Victim
-from relprobe.runs import Run, cached, records, resources
+from relprobe.runs import Run, cached, records
 
 COMMITTED = [
     path
     for kind in records.KINDS.values()
-    for path in sorted((resources.root() / "published/records" / kind).glob("*.jsonl.gz"))
+    for path in sorted((paths.root() / "published/records" / kind).glob("*.jsonl.gz"))
 ]
 RULES = Attack(similarity=0, rules="paper")
 JUDGED = {"fit": 0.2, "candidates": 1, "queries": 1, "editable": None}

@@ -11,9 +11,10 @@ from pathlib import Path
 
 import nbformat
 
+from relprobe import paths
 from relprobe.errors import RelprobeError
 from relprobe.files import write_atomically
-from relprobe.runs import chapters, folder, provenance, resources, yaml12
+from relprobe.runs import chapters, folder, provenance, yaml12
 from relprobe.runs.settings import Settings
 
 RESULTS = "book/results.json"
@@ -28,7 +29,7 @@ def render(run: Path, settings: Settings, scratch: Path) -> Path:
     A chapter that was run with other settings than these, or whose inputs have changed since,
     says so at its top, and gives no figure to the other pages.
     """
-    root, staging, results = resources.root(), scratch / "book", folder.results(run)
+    root, staging, results = paths.root(), scratch / "book", folder.results(run)
     shutil.copytree(root / "book", staging / "book", ignore=shutil.ignore_patterns("tables"))
     shutil.copytree(root / "params", staging / "params")
     for name in ("_config.yml", "_toc.yml"):

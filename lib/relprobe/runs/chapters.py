@@ -4,13 +4,13 @@ from pathlib import Path
 
 import yaml
 
+from relprobe import paths
 from relprobe.errors import RelprobeError
-from relprobe.runs import resources
 
 
 def listed() -> list[Path]:
     """Each chapter's notebook, in reading order, relative to the book or to a run folder."""
-    toc = yaml.safe_load((resources.root() / "_toc.yml").read_text(encoding="utf-8"))
+    toc = yaml.safe_load((paths.root() / "_toc.yml").read_text(encoding="utf-8"))
     entries = (entry for part in toc["parts"] for entry in part["chapters"])
     pages = [
         Path(page["file"]) for entry in entries for page in (entry, *entry.get("sections", []))

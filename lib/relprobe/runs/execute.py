@@ -18,10 +18,10 @@ from nbformat import NotebookNode
 from papermill.exceptions import PapermillExecutionError, strip_color
 from tqdm import tqdm
 
+from relprobe import paths
 from relprobe.errors import RelprobeError
 from relprobe.files import write_atomically
-from relprobe.paths import workspace
-from relprobe.runs import book, chapters, folder, resources
+from relprobe.runs import book, chapters, folder
 from relprobe.runs.fingerprint import checksum, checksums
 from relprobe.runs.parameters import files_named, load_settings
 from relprobe.runs.settings import Settings
@@ -69,7 +69,7 @@ def drafted(
     notebooks: Sequence[Path], settings: Settings, out: str | Path | None
 ) -> Iterator[tuple[Path, Path]]:
     """The run folder, held against other runs, and a temporary one for the notebooks to work in."""
-    path = folder.claim(out or workspace() / "runs" / settings.name)
+    path = folder.claim(out or paths.workspace() / "runs" / settings.name)
     folder.check_inputs(path, [notebook.stem for notebook in notebooks], files_named(settings))
     with folder.locked(path), closing(folder.Draft(path)) as draft:
         yield path, folder.claim(draft.path / "run")
@@ -81,7 +81,7 @@ def run_chapter(chapter: Path, settings: Settings, work: Path) -> folder.Result:
     write_atomically(work / own, settings.to_yaml())
     (work / chapter).parent.mkdir(exist_ok=True)
     parameters = {"params": f"../{own}", "out": ".."}
-    executed = _execute(resources.root() / chapter, parameters, (work / chapter).parent)
+    executed = _execute(paths.root() / chapter, parameters, (work / chapter).parent)
     write_atomically(work / chapter, nbformat.writes(executed) + "\n")
     result = folder.results(work).get(chapter.stem, folder.Result())
     result.files |= {path: checksum(work / path) for path in (chapter.as_posix(), own)}

@@ -11,12 +11,13 @@ from typing import Any, get_args
 import yaml
 from pydantic import BaseModel, ValidationError
 
+from relprobe import paths
 from relprobe.data import NAMED
 from relprobe.data.download import provided
 from relprobe.errors import RelprobeError
-from relprobe.paths import located, workspace
+from relprobe.paths import located
 from relprobe.plugins import is_place
-from relprobe.runs import resources, yaml12
+from relprobe.runs import yaml12
 from relprobe.runs.settings import Settings
 
 PATHS = {
@@ -55,7 +56,7 @@ def load_settings(
             value, _ = yaml12.parse(value.encode(), f"the change to {key}")
         _change(raw, str(key).split("."), _plain(value))
     try:
-        return Settings.model_validate(_anchored(_anchored(raw, Path.cwd()), workspace()))
+        return Settings.model_validate(_anchored(_anchored(raw, Path.cwd()), paths.workspace()))
     except ValidationError as error:
         faults = (_explain(fault, tree, origin, changes or {}) for fault in error.errors())
         raise RelprobeError("\n".join(dict.fromkeys(faults))) from None
@@ -119,7 +120,7 @@ def sections(model: type[BaseModel] = Settings) -> Iterator[tuple[str, type[Base
 def _read(params: str | Path | Mapping[str, Any]) -> tuple[dict[str, Any], Any, str]:
     """The raw settings with the run's name, their YAML tree, and what to call them in a message."""
     if isinstance(params, Mapping):
-        profiles = sorted((resources.root() / "params").glob("*.yml"))
+        profiles = sorted((paths.root() / "params").glob("*.yml"))
         alike = (p.stem for p in profiles if yaml.safe_load(p.read_bytes()) == params)
         return {"name": next(alike, "run")} | _plain(params), None, "the parameters"
     path = _find(params)
@@ -147,7 +148,7 @@ def _papermill_variables() -> tuple[list[str], dict[str, Any]]:
 
 
 def _find(params: str | Path) -> Path:
-    profiles = resources.root() / "params"
+    profiles = paths.root() / "params"
     shipped = {
         name: file for file in profiles.glob("*.yml") for name in (file.stem, f"params/{file.name}")
     }
