@@ -18,9 +18,11 @@ from relprobe.analysis.cues import (
     shuffled,
 )
 from relprobe.analysis.edits import (
+    Deletion,
     chance_of_top,
     contrast,
     deletion_curves,
+    edit_table,
     hits_top,
     single_edits,
     unseen_edits,
@@ -30,6 +32,7 @@ from relprobe.analysis.edits import (
 from relprobe.analysis.salience import Salience
 from relprobe.analysis.settings import Cues
 from relprobe.attacks.attempt import Attempt
+from relprobe.attacks.settings import Attack
 from relprobe.data import Dataset, Edit, planted_cues
 
 WEIGHTS = {"oddly": 3, "married": 3, "zebra": 3, "slightly": 0.6, "okapi": 0.6}
@@ -151,8 +154,8 @@ def test_cues_are_found_without_validation_data():
 
 def test_no_successes_give_empty_results():
     assert find_causes(VICTIM, [], find_cues(VICTIM, DATA, Cues()), set()) == []
-    assert deletion_curves(VICTIM, [], [], 3).shape == (0, 4)
-    table = single_edits(VICTIM, [], [])
+    assert deletion_curves(VICTIM, [], 3) == []
+    table = edit_table(single_edits(VICTIM, [], Attack(rules="paper")))
     assert table.empty and contrast(table, "change", "flipped", ["sentence"]).empty
 
 
@@ -179,14 +182,19 @@ def test_unseen_words_ignore_case():
 
 def test_deletion_curves_follow_the_order():
     example = sentence("oddly saw slightly", "married_to")
-    curves = deletion_curves(VICTIM, [example] * 2, [[1, 2, 3], [3]], 2)
+    curves = np.array(deletion_curves(VICTIM, [Deletion(example, o) for o in ([1, 2, 3], [3])], 2))
     odds = np.log(curves / (1 - curves))
     assert odds == pytest.approx(np.array([[2.6, -0.4, -0.4], [2.6, 2, 2]]))
 
 
 def test_substitutes_are_compared_only_at_the_same_position():
-    offers = [{1: ["zebra", "okapi", "then"], 2: ["zebra"]}, {2: ["then", "oddly"]}]
-    table = single_edits(VICTIM, [sentence("there saw")] * 2, offers)
+    offers = {"roads": ["zebra", "okapi", "then"], "saw": ["zebra"], "met": ["then", "oddly"]}
+
+    def offered(example, slots):
+        return [offers.get(slot.word, []) for slot in slots]
+
+    rules = Attack(rules="paper", substitutes=offered, grammar=False)
+    table = edit_table(single_edits(VICTIM, [sentence("roads saw"), sentence("there met")], rules))
     assert table.flipped.tolist() == [True, False, False, True, False, True]
     assert table.change[1] == pytest.approx(1 / (1 + np.exp(-0.4)) - 1 / (1 + np.exp(-1)))
     table["unseen"] = table.new.isin(["zebra", "okapi"])

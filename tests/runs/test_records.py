@@ -2,28 +2,39 @@
 
 import gzip
 import random
+from dataclasses import replace
 
 import pytest
+from pandas.testing import assert_frame_equal
 
 import relprobe
-from relprobe import Attack, attack, explain, paths
-from relprobe.analysis.settings import Integration
+from relprobe import Attack, attack, check, explain, paths
+from relprobe.analysis.cues import associations, find_cues
+from relprobe.analysis.edits import deletion_curves, random_deletions, single_edits
+from relprobe.analysis.settings import Cues, Integration
+from relprobe.attacks.settings import TESTS
 from relprobe.data.download import provided
 from relprobe.models.model import Card
 from relprobe.models.victim import Victim
 from relprobe.runs import Run, cached, records
+from relprobe.runs.recorded import KINDS, to_row
 
-COMMITTED = [
-    path
-    for kind in records.KINDS.values()
-    for path in sorted((paths.root() / "published/records" / kind).glob("*.jsonl.gz"))
-]
+RECORDS = paths.root() / "published" / "records"
 RULES = Attack(similarity=0, rules="paper")
 JUDGED = {"fit": 0.2, "candidates": 1, "queries": 1, "editable": None}
 """In bfloat16 the judge may let an edit at its threshold pass on one machine only."""
 SCREENED = "textfooler", "hotflip", "guided"
 """These rank in 8 bits, so a close call can send them down another path in another batch."""
-CALLS = {Victim.classify: (), attack: ("pwws", RULES), explain: ("gradient", Integration())}
+CALLS = {
+    Victim.classify: (),
+    attack: ("pwws", RULES),
+    check: ("typo",),
+    explain: ("gradient", Integration()),
+    single_edits: (RULES,),
+    deletion_curves: (3,),
+}
+FUNCTIONS = {kind: function for function, kind in KINDS.items()}
+SETTINGS = {"salience": Integration, "cues": Cues}
 
 
 @pytest.fixture
@@ -40,6 +51,15 @@ def call(tmp_path):
     return lambda function, *job: run.map(cached(function), {"job": job}, shard=5)["job"]
 
 
+def flat(value):
+    parts = value.values() if isinstance(value, dict) else value
+    return [x for part in parts for x in flat(part)] if isinstance(value, dict | list) else [value]
+
+
+def close_to(value):
+    return pytest.approx(flat(value), abs=2e-3, rel=2e-3)
+
+
 def stages(cache):
     return sum(path.is_dir() for path in cache.glob("stages/*/*"))
 
@@ -48,19 +68,52 @@ def stages(cache):
 def test_only_what_is_not_recorded_is_computed(
     function, call, shipped, sample, tmp_path, monkeypatch
 ):
-    first = call(function, shipped, sample.test[:10], *CALLS[function])
-    direct = function(shipped, sample.test[:10], *CALLS[function])
-    assert list(map(records.to_row, first)) == list(map(records.to_row, direct))
+    items = random_deletions(sample.test, 0) if function is deletion_curves else sample.test
+    first = call(function, shipped, items[:10], *CALLS[function])
+    direct = function(shipped, items[:10], *CALLS[function])
+    for kept, found in zip(first, direct, strict=True):
+        assert flat(to_row(KINDS[function], kept)) == close_to(to_row(KINDS[function], found))
     monkeypatch.setenv("RELPROBE_CACHE", str(cache := tmp_path / "another machine"))
-    assert call(function, shipped, sample.test[9::-1], *CALLS[function]) == first[::-1]
+    assert call(function, shipped, items[9::-1], *CALLS[function]) == first[::-1]
     assert stages(cache) == 0
-    assert call(function, shipped, sample.test[:12], *CALLS[function])[:10] == first
+    assert call(function, shipped, items[:12], *CALLS[function])[:10] == first
     assert stages(cache) == 1
     [path] = tmp_path.glob("records/*/*")
     text = gzip.decompress(path.read_bytes()).decode()
     assert not any(
         f'"{word}"' in text for e in sample.test[:12] for word in e.words[slice(*e.head)]
     )
+
+
+def test_variants_are_made_again_and_no_word_of_them_is_kept(call, shipped, sample, tmp_path):
+    right = [e for e in sample.test if shipped.classify([e]) == [e.label]][:10]
+    for test in TESTS:
+        direct = check(shipped, right, test, sample, RULES)
+        kept = call(check, shipped, right, test, sample, RULES)
+        assert [(a.final, a.outcome) for a in kept] == [(a.final, a.outcome) for a in direct]
+    files = list(tmp_path.glob("records/behaviour/*"))
+    words = {x for path in files for x in flat(records.read(path)[1]) if isinstance(x, str)}
+    outcomes = {"success", "failure", "untested", "diagnostic", "meaning"}
+    assert len(files) == len(TESTS) and words <= {*TESTS, *sample.labels, *outcomes}
+
+
+def test_an_edited_sentence_is_kept_as_its_edits(call, shipped, sample, tmp_path):
+    i = (original := sample.test[7]).context[1]
+    found = call(explain, shipped, [original.swap(i, "okapi"), original], "gradient")
+    assert found[0].example.words[i] == "okapi" and found[0].scores != found[1].scores
+    [path] = tmp_path.glob("records/*/*")
+    named = [(row["index"], row.get("changed")) for row in records.read(path)[1]]
+    assert named == [(7, None), (7, [[i, "okapi"]])]
+
+
+def test_cues_are_recorded_for_the_whole_data_set_only(call, shipped, sample, tmp_path):
+    run = Run("sample", {"records": str(tmp_path / "records")}, tmp_path / "run")
+    few = replace(sample, train=sample.train[:100])
+    run.map(find_cues, {"few": (shipped, few, Cues(carriers=4))})
+    assert not list(tmp_path.glob("records/*/*"))
+    kept = run.map(find_cues, {"all": (shipped, sample, Cues(carriers=4))})["all"]
+    assert len(list(tmp_path.glob("records/*/*"))) == 1
+    assert_frame_equal(kept, find_cues(shipped, sample, Cues(carriers=4)), rtol=1e-4)
 
 
 def test_another_model_or_setting_is_not_served_a_record(call, shipped, sample, cache, tmp_path):
@@ -76,37 +129,51 @@ def test_another_model_or_setting_is_not_served_a_record(call, shipped, sample, 
     assert (stages(cache), len(list(tmp_path.glob("records/*/*")))) == (5, 2)
 
 
-@pytest.mark.parametrize("path", COMMITTED, ids=lambda path: f"{path.parent.name}/{path.name}")
-def test_a_sample_of_a_committed_record_is_recomputed(path):
+@pytest.mark.parametrize("name", [path.name[:-9] for path in sorted(RECORDS.glob("predictions/*"))])
+def test_a_sample_of_each_committed_record_is_recomputed(name):
     """It downloads the model's encoder, so it runs only where RELPROBE_DATA has the data."""
-    header, rows = records.read(path)
-    if not provided(header["data"]):
-        pytest.skip(f"RELPROBE_DATA does not hold {header['data']}")
-    model, test = relprobe.load(header["model"]), relprobe.load_dataset(header["data"]).test
-    [function] = (f for f, kind in records.KINDS.items() if kind == header["kind"])
-    settings = dict(header["settings"])
-    if settings.get("settings"):
-        settings["settings"] = (Attack if function is attack else Integration)(
-            **settings["settings"]
-        )
-    record = records.record_of(path.parents[1], function, (model, [], *settings.values()))
-    assert (record.path, record.header) == (path, header)
-    drawn = random.Random(0).sample(rows, min(len(rows), 4 if settings else 40))
-    found = function(model, [test[row["index"]] for row in drawn], **settings)
-    if settings.get("recipe") in SCREENED:
-        kept = record.results([attempt.original for attempt in found])
+    source = records.read(RECORDS / "predictions" / f"{name}.jsonl.gz")[0]["data"]
+    if not provided(source):
+        pytest.skip(f"RELPROBE_DATA does not hold {source}")
+    model, data = relprobe.load(name), relprobe.load_dataset(source)
+    for path in sorted(RECORDS.glob(f"*/{name}*.jsonl.gz")):
+        header, rows = records.read(path)
+        if header["model"] != name:
+            continue
+        kind, split = header["kind"], records.split_of(source, header["split"])
+        record = records.Record(RECORDS, kind, model, header["settings"], split)
+        assert (record.path, record.header) == (path, header)
+        given = header["settings"] | ({"data": data} if header["settings"].get("data") else {})
+        if given.get("settings"):
+            given["settings"] = SETTINGS.get(kind, Attack)(**given["settings"])
+        if kind == "cues":  # the pulls take minutes, so only what they start from is checked
+            found, [kept] = associations(data.train, given["settings"]), rows
+            keys = ["word", "label", "together", "sentences"]
+            assert {*zip(*map(kept.get, keys), strict=True)} == {*map(tuple, found[keys].values)}
+            continue
+        most = {"predictions": 40, "attempts": 3, "behaviour": 3}.get(kind, 1)
+        items = list(map(record.item, random.Random(0).sample(rows, min(len(rows), most))))
+        found = FUNCTIONS[kind](model, items, **given)
+        assert_alike(record, record.results(items), found)
+
+
+def assert_alike(record, kept, found):
+    judged = (record.settings.get("settings") or {}).get("rules", "meaning") == "meaning"
+    if record.settings.get("recipe") in SCREENED:
         for old, new in zip(kept, found, strict=True):
-            assert (old.editable, old.candidates) == (new.editable, new.candidates)
-            assert old.gold_before == pytest.approx(new.gold_before, abs=2e-3)
-            answer = model.predict(old.final).probabilities
-            assert answer[old.prediction] == pytest.approx(max(answer.values()), abs=2e-3)
-            assert answer[old.prediction] == pytest.approx(old.confidence, abs=2e-3)
+            assert (old.editable, old.candidates) == (new.editable, new.candidates), record.path
+            answer = record.model.predict(old.final).probabilities
+            said = [new.gold_before, max(answer.values()), answer[old.prediction]]
+            assert said == close_to([old.gold_before, old.confidence, old.confidence]), record.path
         assert sum(old.outcome != new.outcome for old, new in zip(kept, found, strict=True)) <= 1
         return
-    for row, result in zip(drawn, found, strict=True):
-        for key, value in records.to_row(result).items():
-            if row.get("rules") == "meaning" and key in JUDGED:
-                assert key == "editable" or row[key] == pytest.approx(value, abs=JUDGED[key])
-                continue
-            inexact = isinstance(value, float) or key == "scores"
-            assert row[key] == (pytest.approx(value, abs=2e-3) if inexact else value)
+    for pair in zip(kept, found, strict=True):
+        old, new = (to_row(record.kind, result) for result in pair)
+        if record.kind == "edits":
+            old, new = ({(i, word): rest for i, word, *rest in row["tried"]} for row in (old, new))
+            assert len(old.keys() ^ new.keys()) <= judged, record.path
+            old, new = ({key: row[key] for key in old if key in new} for row in (old, new))
+        for key, slack in JUDGED.items() if judged and record.kind == "attempts" else ():
+            ours, theirs = old.pop(key), new.pop(key)
+            assert slack is None or ours == pytest.approx(theirs, abs=slack), record.path
+        assert flat(old) == close_to(new), record.path

@@ -185,14 +185,12 @@ def find_causes(
     for attempt in successes:
         rows = ((e, known.get((normalise(e.new), attempt.prediction))) for e in attempt.edits)
         suspects += [[e for e, row in rows if row and row.cue], unseen_edits(attempt, vocabulary)]
-    reverted = [
-        _revert(successes[k // 2].final, edits) for k, edits in enumerate(suspects) if edits
-    ]
-    answers = iter(victim.classify(reverted))
-    needed = [
-        bool(edits) and next(answers) != successes[k // 2].prediction
-        for k, edits in enumerate(suspects)
-    ]
+    reverted = [_revert(successes[k // 2].final, edits) for k, edits in enumerate(suspects)]
+    answers = {a.final: a.prediction for a in successes}
+    answers |= {a.original: a.original.label for a in successes}
+    new = [sentence for sentence in dict.fromkeys(reverted) if sentence not in answers]
+    answers |= zip(new, victim.classify(new), strict=True)
+    needed = [answers[s] != successes[k // 2].prediction for k, s in enumerate(reverted)]
     causes = []
     for k, attempt in enumerate(successes):
         notes = []

@@ -1,13 +1,16 @@
 """What the edited words have in common, beside controls: are they salient, and are they unseen?"""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from math import comb
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from relprobe.analysis.salience import TOP, Salience
 from relprobe.attacks.attempt import Attempt
+from relprobe.attacks.rules import Fits, allowed_edits
+from relprobe.attacks.settings import Attack
 from relprobe.data.example import Edit, Example, normalise
 from relprobe.models.victim import Victim
 
@@ -24,17 +27,28 @@ def chance_of_top(attempt: Attempt, salience: Salience) -> float:
     return 1 - comb(n - m, k) / comb(n, k)
 
 
-def deletion_curves(
-    victim: Victim, examples: Sequence[Example], orders: Sequence[Sequence[int]], most: int
-) -> np.ndarray:
-    """The gold probability after deleting the first 0 to `most` words of each order."""
+class Deletion(NamedTuple):
+    """A sentence, and the positions to delete from it one after another."""
+
+    sentence: Example
+    order: Sequence[int]
+
+
+def random_deletions(examples: Sequence[Example], seed: int) -> list[Deletion]:
+    """The control for a salience method's order."""
+    random = np.random.default_rng(seed)
+    return [Deletion(e, random.permutation(e.context).tolist()) for e in examples]
+
+
+def deletion_curves(victim: Victim, deletions: Sequence[Deletion], most: int) -> list[list[float]]:
+    """For each sentence, the gold probability after deleting 0 to `most` words."""
     shortened = [
         example.apply(Edit(i, example.words[i], "") for i in order[:k])
-        for example, order in zip(examples, orders, strict=True)
+        for example, order in deletions
         for k in range(most + 1)
     ]
     gold = [victim.index(example.label) for example in shortened]
-    return victim.probabilities(shortened)[range(len(gold)), gold].reshape(-1, most + 1)
+    return victim.probabilities(shortened)[range(len(gold)), gold].reshape(-1, most + 1).tolist()
 
 
 def vocabulary_of(train: Sequence[Example]) -> frozenset[str]:
@@ -52,22 +66,36 @@ def unseen_if_clean(attempt: Attempt, vocabulary: Collection[str]) -> float:
     return 1 - comb(seen, len(attempt.edits)) / comb(len(attempt.editable), len(attempt.edits))
 
 
-def single_edits(
-    victim: Victim, examples: Sequence[Example], options: Sequence[Mapping[int, Sequence[str]]]
-) -> pd.DataFrame:
-    """What each offered substitute does by itself, with no search to choose among them.
+class SingleEdit(NamedTuple):
+    position: int
+    new: str
+    flipped: bool
+    """Whether the answer left the gold label."""
+    change: float
+    """In that label's probability."""
 
-    A row has the index of the `sentence`, the `position`, the `new` word, whether the answer
-    `flipped` from the gold label, and the `change` in that label's probability.
-    """
-    rows = [(k, i, new) for k, offer in enumerate(options) for i in offer for new in offer[i]]
-    table = pd.DataFrame(rows, columns=["sentence", "position", "new"])
-    owner = np.array([k for k, _, _ in rows], dtype=int)
-    gold = np.array([victim.index(example.label) for example in examples], dtype=int)[owner]
-    before = victim.probabilities(examples)[owner, gold]
-    after = victim.probabilities([examples[k].swap(i, new) for k, i, new in rows])
-    change = after[np.arange(len(rows)), gold] - before
-    return table.assign(flipped=after.argmax(1) != gold, change=change)
+
+def single_edits(
+    victim: Victim, examples: Sequence[Example], settings: Attack, fits: Fits | None = None
+) -> list[list[SingleEdit]]:
+    """For each sentence, what each allowed edit does by itself, with no search to choose."""
+    offers = [allowed.options for allowed in allowed_edits(examples, settings, fits=fits)]
+    asked = [(k, i, new) for k, offer in enumerate(offers) for i in offer for new in offer[i]]
+    before = victim.probabilities(examples)
+    after = victim.probabilities([examples[k].swap(i, new) for k, i, new in asked])
+    found: list[list[SingleEdit]] = [[] for _ in examples]
+    for (k, i, new), answer in zip(asked, after, strict=True):
+        gold = victim.index(examples[k].label)
+        change = float(answer[gold] - before[k, gold])
+        found[k].append(SingleEdit(i, new, bool(answer.argmax() != gold), change))
+    return found
+
+
+def edit_table(edits: Sequence[Sequence[SingleEdit]]) -> pd.DataFrame:
+    """A row for each of those edits, with the index of its `sentence`."""
+    rows = [(k, *edit) for k, some in enumerate(edits) for edit in some]
+    table = pd.DataFrame(rows, columns=["sentence", *SingleEdit._fields])
+    return table.astype({"flipped": bool, "change": float})
 
 
 def contrast(edits: pd.DataFrame, value: str, kind: str, within: Sequence[str]) -> pd.Series:

@@ -32,6 +32,18 @@ def best_method(victim: Victim) -> Method:
     return "integrated gradients" if isinstance(victim, Model) else "occlusion"
 
 
+def compared_methods(victim: Victim, settings: Integration) -> dict[str, tuple[str, Integration]]:
+    """By a short name, the arguments of `explain` for each method and baseline that suits it."""
+    if not isinstance(victim, Model):
+        return {"occlusion": ("occlusion", settings)}
+    tokens = [t for t in ("mask", "pad") if getattr(victim.encode.tokenizer, f"{t}_token")]
+    integrated, *others = get_args(Method)
+    return {
+        f"IG, {start}": (integrated, settings.model_copy(update={"baseline": start}))
+        for start in ("auto", *tokens)
+    } | {name: (name, settings) for name in others}
+
+
 def explain(
     victim: Victim,
     examples: Sentences,

@@ -71,6 +71,11 @@ class Work(NamedTuple):
     question: Any
 
 
+def generator(seed: int, sentence: Example) -> np.random.Generator:
+    """A generator that depends only on the seed and the sentence."""
+    return np.random.default_rng([seed, zlib.crc32(sentence.text.encode(errors="replace"))])
+
+
 @dataclass(frozen=True)
 class Engine(ABC):
     """Runs `attempt` on many sentences at once. An attack and a behavioural test each have one."""
@@ -85,9 +90,7 @@ class Engine(ABC):
         """Yield requests about one sentence, and return what came of them."""
 
     def random(self, case: Case) -> np.random.Generator:
-        """A generator that depends only on the seed and the sentence."""
-        text = case.original.text.encode(errors="replace")
-        return np.random.default_rng([self.settings.seed, zlib.crc32(text)])
+        return generator(self.settings.seed, case.original)
 
     def record(self, case: Case, last: Answer, outcome: Outcome, **rest: Any) -> Attempt:
         """The attempt that ends on the answer `last`. `rest` are its other fields."""

@@ -66,9 +66,13 @@ class Run:
         records = {name: self._record(function, job) for name, job in jobs.items()}
         calls = {}
         for name, job in jobs.items():
-            if record := records[name]:
-                job = (job[0], record.missing(job[1]), *job[2:])
-            calls[name] = _shards(job, shard or len(job[1]) or 1) if shard or record else [job]
+            if (record := records[name]) is None:
+                calls[name] = _shards(job, shard) if shard else [job]
+            elif missing := record.missing(job[1]):
+                job = (job[0], missing, *job[2:])
+                calls[name] = _shards(job, shard) if shard else [job]
+            else:
+                calls[name] = []
         precompute(
             function, [call for job in calls.values() for call in job], self.settings.workers
         )

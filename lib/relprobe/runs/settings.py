@@ -92,6 +92,16 @@ class AttackPlan(Attack):
             plans["paper"] = self.paper_recipes, min(self.paper_sentences, self.sentences)
         return plans
 
+    def loosened(self) -> dict[str, Attack]:
+        """The `paper` rules at each level of `strictness`, and last with no constraint at all."""
+        levels: dict[str, dict[str, Any]] = {
+            f"cosine ≥ {least}" if least else "word rules only": {"similarity": least}
+            for least in sorted(self.strictness, reverse=True)
+        }
+        free = {"similarity": 0, "grammar": False, "polarity": False, "max_edits": 1}
+        levels |= {"no constraint": free} if levels else {}
+        return {name: self.narrowed(Attack, rules="paper", **own) for name, own in levels.items()}
+
 
 class SaliencePlan(Integration):
     """How salience is computed and checked."""
