@@ -57,7 +57,7 @@ def flat(value):
 
 
 def close_to(value):
-    return pytest.approx(flat(value), abs=2e-3, rel=2e-3)
+    return [pytest.approx(x, 2e-3, 2e-3) if isinstance(x, float) else x for x in flat(value)]
 
 
 def stages(cache):

@@ -73,7 +73,9 @@ def swapped(sentence: Example, words: list[tuple[int, str]]) -> Example:
 
 
 def _attempt(original: Example, final: Any, row: Row) -> Attempt:
-    return Attempt(original, final, **_fields(Attempt, row) | {"editable": tuple(row["editable"])})
+    values = _fields(Attempt, row)
+    values["editable"] = tuple(row["editable"])
+    return Attempt(original, final, **values)
 
 
 def _fields(kind: Any, row: Row) -> Row:

@@ -157,7 +157,7 @@ def record_of(folder: Path, function: Callable[..., Any], job: tuple[Any, ...]) 
         whole = job[1] == _dataset(card.data)
         return CueRecord(folder, kind, job[0], settings, next(splits)) if whole else None
     found = next((split for split in splits if all(map(split.key, job[1]))), None)
-    return found and Record(folder, kind, job[0], settings, found)
+    return Record(folder, kind, job[0], settings, found) if found else None
 
 
 def read(path: Path) -> tuple[Row, list[Row]]:
