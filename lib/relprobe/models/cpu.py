@@ -2,6 +2,7 @@
 
 import copy
 import ctypes
+import os
 import platform
 from functools import cache, cached_property
 from typing import Any
@@ -17,10 +18,15 @@ FEW_ROWS = 16
 
 
 @cache
-def keep_freed_memory() -> None:
-    """Let glibc hold up to 512 MB. By default it hands activations back to the system after
-    every layer, and faulting them in again takes up to a fifth of the time on a CPU.
+def tune_memory() -> None:
+    """Let oneDNN keep 64 kernels, and glibc up to 512 MB of freed memory.
+
+    oneDNN compiles a kernel for each size of batch, and its usual 1,024 take a gigabyte. By default
+    glibc hands activations back to the system after every layer, and faulting them in again takes
+    up to a fifth of the time on a CPU.
     """
+    for variable in "ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY":  # the latter: torch's
+        os.environ.setdefault(variable, "64")
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 512 * 2**20)
         ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 32 * 2**20)

@@ -12,7 +12,7 @@ from safetensors import SafetensorError
 from torch import Tensor
 
 from relprobe.errors import RelprobeError
-from relprobe.models.cpu import keep_freed_memory, onednn_is_quicker, use_onednn
+from relprobe.models.cpu import onednn_is_quicker, tune_memory, use_onednn
 
 MOST_PIECES = 512
 
@@ -43,7 +43,7 @@ def pretrained(name: str | Path, kind: str = "AutoModel", exact: bool = False) -
     With `exact`, a stored weight that the model has no place for is an error too.
     """
     config = configuration(name)
-    keep_freed_memory()
+    tune_memory()
     transformers.logging.disable_progress_bar()
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
