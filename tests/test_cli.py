@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
@@ -81,3 +82,23 @@ def test_predict_adds_the_models_answer_to_each_row(model, sample, tmp_path, cap
     assert [row["prediction"] for row in rows] == model.classify(sentences)
     surest = model.probabilities(sentences).max(1)
     assert [row["confidence"] for row in rows] == pytest.approx(surest, abs=1e-4)
+
+
+def test_predict_takes_a_function_and_the_names_of_its_outputs(tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    Path("own.py").write_text(
+        "rows = lambda texts: [[0.25, 0.75]] * len(texts)\n"
+        "named = lambda texts: [{'residence': 0.4, 'birthplace': 0.6}] * len(texts)\n"
+    )
+    Path("one.jsonl").write_text(json.dumps(RECORD))
+    Path("rel2id.json").write_text('{"second": 1, "first": 0}')
+    assert cli.main(["predict", "own.py:rows", "one.jsonl", "--outputs", "rel2id.json"]) == 0
+    assert cli.main(["predict", "own.py:named", "one.jsonl"]) == 0
+    rows = map(json.loads, capfd.readouterr().out.splitlines())
+    assert [(r["prediction"], r["confidence"]) for r in rows] == [
+        ("second", 0.75),
+        ("birthplace", 0.6),
+    ]
+    Path("rel2id.json").write_text('{"first": 1, "second": 2}')
+    assert cli.main(["predict", "own.py:rows", "one.jsonl", "--outputs", "rel2id.json"]) == 1
+    assert "no name for 0" in capfd.readouterr().err

@@ -49,8 +49,10 @@ def _run(arguments: argparse.Namespace) -> None:
 def _audit(arguments: argparse.Namespace) -> int:
     from relprobe.runs.audit import audit, audit_settings
 
+    models = arguments.models, arguments.template, arguments.outputs
+    options = _reading(arguments)
     settings = audit_settings(
-        arguments.data, arguments.models, arguments.train, arguments.template, arguments.sentences
+        arguments.data, *models, arguments.train, arguments.sentences, **options
     )
     page, worst = audit(settings, dict(arguments.changes), arguments.out)
     print(page)
@@ -64,21 +66,18 @@ def _audit(arguments: argparse.Namespace) -> int:
 
 
 def _read(arguments: argparse.Namespace) -> None:
-    for example in _examples(arguments, require_labels=not arguments.unlabelled):
+    from relprobe.data import read
+
+    options = _reading(arguments)
+    for example in read(arguments.file, require_labels=not arguments.unlabelled, **options):
         _print_row(example.to_record())
 
 
-def _examples(arguments: argparse.Namespace, require_labels: bool) -> list[Any]:
-    from relprobe.data import read
-
-    return read(
-        arguments.file,
-        label_map=dict(arguments.renames) or arguments.label_map,
-        ends=arguments.ends,
-        negative=arguments.negative,
-        skip_bad_rows=arguments.skip_bad_rows,
-        require_labels=require_labels,
-    )
+def _reading(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The options that `_add_reading` offers, as keywords of `read`."""
+    options = ("ends", "negative", "skip_bad_rows", "both_orders")
+    renamed = {"label_map": dict(arguments.renames) or arguments.label_map}
+    return renamed | {name: getattr(arguments, name) for name in options}
 
 
 def _print_row(row: dict[str, Any]) -> None:
@@ -86,10 +85,15 @@ def _print_row(row: dict[str, Any]) -> None:
 
 
 def _predict(arguments: argparse.Namespace) -> None:
-    examples = _examples(arguments, require_labels=False)
-    from relprobe.models.storage import load  # after the file's faults: it takes seconds
+    from relprobe.data import read
 
-    model = load(arguments.model, template=arguments.template)
+    examples = read(arguments.file, require_labels=False, **_reading(arguments))
+    from relprobe.runs.experiments import open_model  # after the file's faults: it takes seconds
+    from relprobe.runs.parameters import load_settings, model_settings
+
+    entry = model_settings(arguments.model, arguments.template, arguments.outputs)
+    [own] = load_settings({"model": entry}).model or []
+    model = open_model(own, sorted({example.label for example in examples} - {""}), examples)
     for start in range(0, len(examples), 2000):
         part = examples[start : start + 2000]
         for example, row in zip(part, model.probabilities(part), strict=True):
@@ -140,6 +144,10 @@ def _add_changes(command: argparse.ArgumentParser) -> None:
 
 def _add_data_file(command: argparse.ArgumentParser) -> None:
     command.add_argument("file", metavar="FILE", help="a data file or a BRAT folder, in any format")
+    _add_reading(command)
+
+
+def _add_reading(command: argparse.ArgumentParser) -> None:
     labels = command.add_mutually_exclusive_group()
     labels.add_argument(
         "--label-map", metavar="FILE", help="label names: one a line from label 0 on, or JSON"
@@ -161,7 +169,10 @@ def _add_data_file(command: argparse.ArgumentParser) -> None:
     command.add_argument(
         "--negative",
         metavar="LABEL",
-        help="the label of a document's unrelated pairs (default: no_relation; '' leaves them out)",
+        help="the label that means no relation; '' leaves out a document's unrelated pairs",
+    )
+    command.add_argument(
+        "--both-orders", action="store_true", help="give a document's unrelated pairs in both"
     )
     command.add_argument(
         "--skip-bad-rows", action="store_true", help="leave out and count unreadable rows"
@@ -207,6 +218,13 @@ def _parser() -> argparse.ArgumentParser:
         help="a Hugging Face classifier's input form; give one for each --model, or auto",
     )
     audit.add_argument(
+        "--outputs",
+        metavar="FILE",
+        action="append",
+        default=[],
+        help="a model's labels, one a line in its order, or JSON; one for each --model, or auto",
+    )
+    audit.add_argument(
         "--sentences", metavar="N", type=int, default=1000, help="how many to test (default: 1000)"
     )
     audit.add_argument(
@@ -215,6 +233,7 @@ def _parser() -> argparse.ArgumentParser:
         type=_rate,
         help="exit with status 3 if any test breaks more than this share of right answers",
     )
+    _add_reading(audit)
     _add_changes(audit)
     audit.add_argument("--out", metavar="DIR", help="the run folder (default: runs/audit)")
 
@@ -230,10 +249,18 @@ def _parser() -> argparse.ArgumentParser:
     predict.add_argument(
         "model",
         metavar="MODEL",
-        help="a shipped model, a model folder or a Hugging Face classifier",
+        help="a shipped or saved model, a Hugging Face classifier or file.py:name",
     )
     _add_data_file(predict)
-    predict.add_argument("--template", help="a Hugging Face classifier's input form, such as tags")
+    predict.add_argument(
+        "--template", default="auto", help="a Hugging Face classifier's input form, such as tags"
+    )
+    predict.add_argument(
+        "--outputs",
+        metavar="FILE",
+        default="auto",
+        help="the model's labels, one a line in its order, or JSON",
+    )
 
     about = "score SemEval-2021 Task 11 predictions and print the F1 scores as JSON"
     score = commands.add_parser("score", help=about, description=about)

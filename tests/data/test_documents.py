@@ -2,6 +2,7 @@
 
 import copy
 import json
+from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
@@ -148,6 +149,15 @@ def test_a_relation_across_sentences_keeps_both(tmp_path):
 def test_the_negative_label_and_two_way_relations(tmp_path):
     found = read(saved(tmp_path, task(studio("bi"))), negative="NA")
     assert [e.label for e in found] == ["NA", "owns", "NA", "owns", "NA"]
+
+
+def test_an_order_that_gives_relations_away_is_noted_and_can_be_avoided(tmp_path, capsys):
+    path = saved(tmp_path, doccano())
+    assert read(path) == EXPECTED and "both_orders" in capsys.readouterr().err
+    turned = [replace(example.exchanged(), label="no_relation") for example in EXPECTED]
+    found = load_dataset(None, test=path, both_orders=True)
+    assert len(found.test) == 8 and set(found.test) == {*EXPECTED, *turned} and not found.notes
+    assert not load_dataset(None, test=saved(tmp_path, doccano(link=(2, 3)))).notes
 
 
 def test_without_relations_each_pair_comes_in_both_orders(tmp_path):

@@ -106,7 +106,7 @@ def test_each_template_gives_the_logits_of_its_text(family, tmp_path, request):
     longer = replace(SENTENCE, words=(*SENTENCE.words, "Yes"))
     for template, texts in FORMS:
         model = pickle.loads(pickle.dumps(load(tmp_path, template=template)))
-        assert model.encode.texts(SENTENCE) == texts
+        assert family == "bert" or model.encode.texts(SENTENCE) == texts
         found = model.logits([SENTENCE, longer])[:1]
         torch.testing.assert_close(found, own(*texts), atol=1e-4, rtol=0)
         pieces = model.encode(SENTENCE)
@@ -125,6 +125,16 @@ def test_each_template_gives_the_logits_of_its_text(family, tmp_path, request):
 def test_added_tokens_tell_the_template(tiny_bert, tmp_path, added, text):
     own = classifier(tiny_bert, tmp_path, added=added)
     torch.testing.assert_close(load(tmp_path).logits([SENTENCE]), own(text), atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("template", [None, "tags"])
+def test_tokens_are_not_joined_into_other_pieces(tiny_bert, tmp_path, template):
+    own = classifier(tiny_bert, tmp_path, added=["<e1>", "</e1>", "<e2>", "</e2>"])
+    split = Example(("Holt", "did", "n't", "sell", "Tarn"), (0, 1), (4, 5))
+    model = load(tmp_path, template=template)
+    for one, words in (model, "did n't"), (classifiers.respaced(model), "didn't"):
+        expected = own(f"<e1>Holt</e1> {words} sell <e2>Tarn</e2>")
+        torch.testing.assert_close(one.logits([split]), expected, atol=1e-4, rtol=0)
 
 
 @pytest.mark.parametrize(

@@ -88,6 +88,6 @@ def test_text_stays_text_in_latex():
 
 def test_arguments_that_do_not_fit_together_are_refused():
     with pytest.raises(RelprobeError, match="one --template for each"):
-        audit_settings(["a.csv"], ["m", "n"], templates=["tags"])
+        audit_settings(["a.csv"], ["m", "n"], ["tags"])
     with pytest.raises(RelprobeError, match="its own training split"):
         audit_settings(["wiki80"], ["m"], train="a.csv")

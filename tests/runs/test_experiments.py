@@ -173,6 +173,7 @@ def test_a_function_is_asked_afresh_after_a_change_in(changed, quick, tmp_path):
         (["NEGATIVE", "POSITIVE"], ["0", "1"], ["0", "1"]),
         (["POSITIVE", "NEGATIVE"], ["negative", "positive"], ["positive", "negative"]),
         (["1", "0"], ["0", "1"], ["1", "0"]),
+        (["bad", "good"], [], ["bad", "good"]),
         (["LABEL_0", "LABEL_1"], ["bad", "good"], ["LABEL_0", "LABEL_1"]),
     ],
 )

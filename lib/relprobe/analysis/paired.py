@@ -1,10 +1,12 @@
 """Comparing models sentence by sentence. Arrays are [seeds, sentences]."""
 
-from collections.abc import Callable
+import math
+from collections import Counter
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from relprobe.analysis.intervals import Interval, bootstrap, mean
+from relprobe.analysis.intervals import NOTHING, Interval, bootstrap, mean
 
 
 def average(values: np.ndarray) -> Interval:
@@ -15,6 +17,20 @@ def average(values: np.ndarray) -> Interval:
 def gain(after: np.ndarray, before: np.ndarray) -> Interval:
     """The difference, paired by sentence. The two need not have equally many seeds."""
     return mean(after.mean(0) - before.mean(0))
+
+
+def shift(after: Sequence[bool], before: Sequence[bool]) -> Interval:
+    """The difference of two shares of the same sentences, with Bonett and Price's interval.
+
+    Resampling would claim certainty where the two agree on every sentence.
+    """
+    if not (n := len(after)):
+        return NOTHING
+    pairs = Counter(zip(after, before, strict=True))
+    gained, lost = pairs[True, False], pairs[False, True]
+    centre = (gained - lost) / (n + 2)
+    arm = 1.96 * math.sqrt(((gained + lost + 2) / (n + 2) - centre**2) / (n + 2))
+    return Interval((gained - lost) / n, max(centre - arm, -1), min(centre + arm, 1))
 
 
 def removed(before: np.ndarray, after: np.ndarray) -> Callable[[np.ndarray], float]:

@@ -77,7 +77,8 @@ class Attempt:
             for (title, e, shading), edited in zip(sides, boxed, strict=False)
         )
         queries = f"{self.queries} {'query' if self.queries == 1 else 'queries'}"
-        edits = ", ".join(f"{old or '∅'} → {new or '∅'}" for _, old, new in self.edits)
+        edits = ", ".join(f"{old or '∅'} → {new or '∅'}" for _, old, new in self.edits[:8])
+        edits += f" and {len(changes) - 8} more" if changes[8:] else ""
         outcome = {
             "success": f"made the answer wrong in {queries}{': ' if edits else ''}{edits}",
             "failure": f"left the answer right in {queries}",
@@ -86,7 +87,7 @@ class Attempt:
             "diagnostic": "shows what the model reads, and is not counted as a failure",
             "skipped": f"did not attack it: the model already answers {now}",
         }[self.outcome]
-        notes = markup.note(f"{self.attack} {outcome}."), markup.note(remark)
+        notes = markup.note(f"{self.attack} {outcome.removesuffix('.')}."), markup.note(remark)
         return markup.card(markup.side_by_side(*columns), *notes)
 
     def _repr_html_(self) -> str:

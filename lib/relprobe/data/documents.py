@@ -35,11 +35,12 @@ class Document(NamedTuple):
     """The first word of each sentence, where `content` is words."""
 
 
-def pairs(document: Document, negative: str) -> Iterator[Example]:
+def pairs(document: Document, negative: str, both_orders: bool = False) -> Iterator[Example]:
     """An example for each relation, and one labelled `negative` for each other pair in a sentence.
 
     An example holds the sentences from its first entity to its last. An empty `negative` leaves
-    the other pairs out. Where relations were not annotated, each pair comes in both orders.
+    the other pairs out. They have the earlier entity as their head, unless `both_orders` asks for
+    every ordered pair that is no relation. Where relations were not annotated, each comes in both.
     """
     content, spans = _located(document)
     types = {spans[key]: str(mention.type or "") for key, mention in document.entities.items()}
@@ -50,7 +51,9 @@ def pairs(document: Document, negative: str) -> Iterator[Example]:
             if not isinstance(key, Hashable) or key not in spans:
                 raise RelprobeError(f"a relation names the entity {key!r}, which is not annotated")
         rows.add((spans[head], spans[tail], to_label("" if label is None else label)))
-    related = {frozenset(row[:2]) for row in rows}
+    related = {row[:2] for row in rows}
+    if not both_orders:
+        related |= {pair[::-1] for pair in related}
     sentences: defaultdict[int, list[Span]] = defaultdict(list)
     for span in sorted(types):
         sentences[bisect_right(starts, span[0])].append(span)
@@ -60,8 +63,8 @@ def pairs(document: Document, negative: str) -> Iterator[Example]:
         if document.relations is None:
             rows.update((*pair, "") for pair in permutations(entities, 2))
         elif negative:
-            others = (pair for pair in combinations(entities, 2) if frozenset(pair) not in related)
-            rows.update((*pair, negative) for pair in others)
+            every = (permutations if both_orders else combinations)(entities, 2)
+            rows.update((*pair, negative) for pair in every if pair not in related)
     edges = (*starts, len(content))
     for head, tail, label in sorted(rows):
         first = edges[bisect_right(starts, min(head[0], tail[0])) - 1]

@@ -32,13 +32,14 @@ def load_dataset(
     label_map: LabelMap | None = None,
     ends: Ends | None = None,
     skip_bad_rows: bool = False,
+    both_orders: bool = False,
 ) -> Dataset:
     """A named data set, a folder of split files, or one file to split.
 
     `test` and `validation` are files that replace the source's own splits; with no source, `test`
     is the whole data set. `negative` is the label that means "no relation": by default a usual
     one such as `no_relation`, if present, and with "" none. `limit` keeps at most so many
-    sentences of each split. `label_map`, `ends` and `skip_bad_rows` are those of `read`.
+    sentences of each split. The other options are those of `read`.
     """
     if limit is not None and limit < 1:
         raise RelprobeError(f"limit must be at least 1, not {limit}")
@@ -55,7 +56,7 @@ def load_dataset(
     if "validation" in paths and "train" not in paths:
         raise RelprobeError(f"{paths['validation']}: validation data needs training data")
 
-    own = Reader(label_map, ends, negative, skip_bad_rows)
+    own = Reader(label_map, ends, negative, skip_bad_rows, both_orders)
     splits: dict[str, list[Example]] = {"train": [], "validation": [], "test": []}
     notes: list[str] = []
     for split in (split for split in splits if split in paths):

@@ -38,15 +38,18 @@ def read(
     negative: str | None = None,
     skip_bad_rows: bool = False,
     require_labels: bool = True,
+    both_orders: bool = False,
 ) -> list[Example]:
     """The examples of a file in any supported format, or of a BRAT folder, in their order.
 
     `label_map` renames labels. `ends` says whether entity ends are "inclusive" or "exclusive".
     `negative` labels the unrelated pairs of an annotated document: `no_relation` by default, and
-    "" leaves them out. `skip_bad_rows` leaves out the rows that cannot be read, and prints their
-    number. Without `require_labels`, a row may have no label, and gets the empty one.
+    "" leaves them out. With `both_orders` they come in both, as does the reverse of a relation.
+    `skip_bad_rows` leaves out the rows that cannot be read, and prints their number. Without
+    `require_labels`, a row may have no label, and gets the empty one.
     """
-    return Reader(label_map, ends, negative, skip_bad_rows, require_labels).read(path).examples
+    reader = Reader(label_map, ends, negative, skip_bad_rows, both_orders, require_labels)
+    return reader.read(path).examples
 
 
 class Contents(NamedTuple):
@@ -70,6 +73,7 @@ class Reader:
     ends: Ends | None = None
     negative: str | None = None
     skip_bad_rows: bool = False
+    both_orders: bool = False
     require_labels: bool = True
 
     def __post_init__(self) -> None:
@@ -82,7 +86,7 @@ class Reader:
         places: list[str] = []
         bad: list[BadRow] = []
         notes: list[str] = []
-        renames, stopped = self._renames, []
+        renames, stopped = self.renames, []
         try:
             for place, row in self._rows(Path(path).expanduser(), notes):
                 if isinstance(row, RelprobeError):
@@ -135,6 +139,7 @@ class Reader:
         positions = Positions(self.ends == "inclusive", column_ends)
         negative = "no_relation" if self.negative is None else self.negative
         annotated = passed_over = relations = 0
+        kinds: set[tuple[bool, bool]] = set()  # whether a pair is unrelated, and its head the later
         for place, record in records():
             rows: list[Example | RelprobeError]
             try:
@@ -146,7 +151,9 @@ class Reader:
                 if isinstance(record, documents.Document):
                     annotated += 1
                     relations += len(record.relations or [])
-                    rows = list(documents.pairs(record, negative))
+                    found = list(documents.pairs(record, negative, self.both_orders))
+                    kinds |= {(e.label == negative, e.spans[0] > e.spans[1]) for e in found}
+                    rows = [*found]
                 elif isinstance(record, RelprobeError):
                     rows = [record]
                 else:
@@ -157,11 +164,16 @@ class Reader:
                 yield place, row
         if annotated and not relations and self.require_labels:
             raise RelprobeError("no relation is annotated in any document")
+        if (True, False) in kinds and (False, True) in kinds and (True, True) not in kinds:
+            notes.append(
+                "unrelated pairs have the earlier entity as their head, so a later head gives a "
+                "relation away. To have them in both orders, set `both_orders` (--both-orders)"
+            )
         if passed_over:
             notes.append(f"left out {_counted(passed_over, 'task')} without an accepted annotation")
 
     @cached_property
-    def _renames(self) -> dict[str, str]:
+    def renames(self) -> dict[str, str]:
         """The new label for each old one, which is written without case or spaces."""
         table: Any = self.label_map
         if isinstance(table, str | os.PathLike):
@@ -226,6 +238,14 @@ def _column_ends(records: Callable[[], formats.Records], notes: list[str]) -> En
         )
         return "inclusive"
     return None
+
+
+def numbered_labels(path: Path) -> list[str]:
+    """The names that a label map's file gives to 0, 1, 2 and so on."""
+    names = Reader(path).renames
+    if gaps := [n for n in range(len(names)) if str(n) not in names]:
+        raise RelprobeError(f"{path} must name the labels from 0 on, and has no name for {gaps[0]}")
+    return [names[str(n)] for n in range(len(names))]
 
 
 def _label_file(path: Path) -> Any:

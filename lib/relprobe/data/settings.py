@@ -29,6 +29,8 @@ class Data(Options):
     """Whether an entity's end is `inclusive` or `exclusive`, where the file does not show it."""
     skip_bad_rows: bool = False
     """Leave out the rows that cannot be read, and say how many they were."""
+    both_orders: bool = False
+    """Give an annotated document's unrelated pairs in both orders, and each relation's reverse."""
 
     @model_validator(mode="before")
     @classmethod

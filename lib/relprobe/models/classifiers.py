@@ -1,5 +1,6 @@
 """Hugging Face sequence classifiers, run as their own pipelines run them, or refused."""
 
+import copy
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from relprobe.models.model import Model
 from relprobe.models.networks import Network
 from relprobe.models.pretrained import configuration, pretrained
 from relprobe.models.states import BERT_LIKE
-from relprobe.models.templates import Template, TemplateEncoding, recognised
+from relprobe.models.templates import Template, TemplateEncoding, ignores_spaces, recognised
 
 IGNORE_PADDING = BERT_LIKE | {"albert", "distilbert", "electra", "modernbert", "mpnet"}
 """Families whose logits padding at the end cannot change. Others are never padded."""
@@ -73,10 +74,22 @@ def load_classifier(source: str | Path, template: Template | None) -> Model:
             f"{source} is a {config.model_type} model, whose own logits relprobe cannot reproduce "
             f"from word vectors. {WRAP}"
         )
-    model.encode = TemplateEncoding(
-        tokenizer, model.encode.limit, template or recognised(tokenizer)
-    )
+    template = template or recognised(tokenizer)
+    unset = template and template.shows_entities and "spacing" not in template.model_fields_set
+    if template and unset and ignores_spaces(tokenizer):
+        # Joining can only alter its pieces, as "do n't" becomes "don ' t".
+        template = template.model_copy(update={"spacing": "words"})
+    model.encode = TemplateEncoding(tokenizer, model.encode.limit, template)
     return model
+
+
+def respaced(model: Model) -> Model:
+    """The same classifier under its template's other `spacing`."""
+    own, other = model.encode, copy.copy(model)
+    spacing = "words" if own.spacing == "running" else "running"
+    form = (getattr(own, "template", None) or Template()).model_copy(update={"spacing": spacing})
+    other.encode = TemplateEncoding(own.tokenizer, own.limit, form)
+    return other
 
 
 @torch.no_grad()

@@ -68,7 +68,7 @@ TEMPLATES = {
 }
 UNKNOWN_FORM = (
     "The data has entities, and this classifier does not tell how it was shown them in training. "
-    "Set its template (`model.template` in a parameter file): `tags` for <e1>name</e1>, `brackets` "
+    "Set --template, or `model.template` in a parameter file: `tags` for <e1>name</e1>, `brackets` "
     "for [E1] name [/E1], `typed-punctuation` for @ * type * name @, `typed-masks` for SUBJ-TYPE, "
     '`plain` for no markers, or a form of your own, as on the page "Your own model".'
 )
@@ -110,9 +110,12 @@ def recognised(tokenizer: Any) -> Template | None:
         head, tail = form.format("SUBJ-{type}"), form.format("OBJ-{type}")
         if masks == {head, tail}:
             found = Template(head=head, tail=tail)
-    if found and tokenizer.encode(f"a, {added[0]}b") == tokenizer.encode(f"a , {added[0]} b"):
-        return found
-    return None
+    return found if found and ignores_spaces(tokenizer, added[0]) else None
+
+
+def ignores_spaces(tokenizer: Any, marker: str = ".") -> bool:
+    """Whether spaces around punctuation and this marker leave the pieces alone, as in BERT."""
+    return tokenizer.encode(f"a, {marker}b") == tokenizer.encode(f"a , {marker} b")
 
 
 class TemplateEncoding(Encoding):

@@ -16,7 +16,7 @@ from relprobe.files import write_atomically
 from relprobe.runs import folder
 from relprobe.runs.execute import drafted, run_chapter
 from relprobe.runs.fingerprint import checksum
-from relprobe.runs.parameters import load_settings
+from relprobe.runs.parameters import load_settings, model_settings
 
 NOTEBOOK, PAGE = Path("notebooks/audit.ipynb"), "audit.html"
 STYLE = """
@@ -33,22 +33,27 @@ blockquote, .colophon { margin: 2em 0; color: #444; font-size: 14px }
 def audit_settings(
     data: Sequence[str],
     models: Sequence[str],
-    train: str | None = None,
     templates: Sequence[str] = (),
+    outputs: Sequence[str] = (),
+    train: str | None = None,
     sentences: int = 1000,
+    **reading: Any,
 ) -> dict[str, Any]:
     """The command's arguments as the content of a parameter file."""
-    if templates and len(templates) != len(models):
-        raise RelprobeError("Give one --template for each --model, in order; auto leaves one out.")
+    for flag, given in ("--template", templates), ("--outputs", outputs):
+        if given and len(given) != len(models):
+            raise RelprobeError(f"Give one {flag} for each --model, in order; auto leaves one out.")
     whole = [source for source in data if source in NAMED or "test" in resolve(source).files]
     if train and whole:
         raise RelprobeError(f"{whole[0]} has its own training split: leave out --train.")
-    forms = [None if form == "auto" else form for form in templates or ["auto"] * len(models)]
+    sources = [{"source": s} if s in whole else {"source": train, "test": s} for s in data]
+    auto = ["auto"] * len(models)
     return {
         "name": "audit",
-        "data": [{"source": s} if s in whole else {"source": train, "test": s} for s in data],
-        "model": [{"source": m, "template": t} for m, t in zip(models, forms, strict=True)],
+        "data": [source | reading for source in sources],
+        "model": list(map(model_settings, models, templates or auto, outputs or auto)),
         "attack": {"sentences": sentences},
+        "salience": {"max_points": 32},  # it only shades words, and would take most of the time
     }
 
 

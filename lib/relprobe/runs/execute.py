@@ -156,7 +156,8 @@ def _failure(chapter: str, error: PapermillExecutionError) -> Exception:
         return OSError(errno.ENOSPC, f"in chapter {chapter}: {error.evalue}")
     where = f"Chapter {chapter} failed in cell In [{error.exec_count}]"
     if error.ename == RelprobeError.__name__:
-        return RelprobeError(f"{where}: {error.evalue}")
+        # The audit is one command to its user, not a chapter with cells.
+        return RelprobeError(f"{where}: {error.evalue}" if chapter[0].isdigit() else error.evalue)
     traceback = strip_color("\n".join(error.traceback))
     return RelprobeError(f"{where}: {error.ename}: {error.evalue}\n\n{traceback}")
 

@@ -120,18 +120,24 @@ def train_or_load(
 
 
 def own_model(own: OwnModel, data: Dataset) -> Victim:
-    """The user's model, with its outputs named as the data names them."""
-    if callable(own.source) or plugins.is_place(own.source):
-        model: Victim = _OwnFunction(own.source, own.labels or data.labels, data.test)
-    else:
-        model = load(own.source, own.labels, own.template)
-        model.labels = own.labels or _matched(model.labels, data.labels)
+    """The user's model, which must know the test split's labels."""
+    model = open_model(own, data.labels, data.test)
     if missing := sorted({example.label for example in data.test} - set(model.labels)):
         raise RelprobeError(
             f"{data.name} has the label {missing[0]!r}, but the model's are: "
             f"{', '.join(model.labels)}. Give the data's label for each of the model's outputs "
-            "under model.labels."
+            "under model.labels, or in a file after --outputs."
         )
+    return model
+
+
+def open_model(own: OwnModel, labels: list[str], sentences: list[Example]) -> Victim:
+    """The user's model for these sentences, with its outputs named as the data's `labels` are."""
+    if callable(own.source) or plugins.is_place(own.source):
+        return _OwnFunction(own.source, own.labels or labels, sentences)
+    model = load(own.source, own.labels, own.template)
+    model.labels = own.labels or _matched(model.labels, labels)
+    model.classify(sentences[0])  # an input form that does not suit the data stops all work here
     return model
 
 
@@ -246,6 +252,12 @@ class _OwnFunction(Victim):
         ask = partial(_ask, source)
         first = ask([sentences[0].marked])
         self.label_only = isinstance(first, Sequence) and any(isinstance(a, str) for a in first)
+        if isinstance(first, Sequence) and first and isinstance(first[0], Mapping):
+            more = [label for label in map(str, first[0]) if label not in labels]
+            if not labels or len(more) < len(first[0]):  # it knows labels that the data lacks
+                labels = [*labels, *more]
+        if not labels:
+            raise RelprobeError("The data has no labels: name the function's with --outputs.")
         self.inner = (LabelModel if self.label_only else FunctionModel)(ask, labels)
         self.labels = self.inner.labels
         answers = self.probabilities(sentences[: 8 if self.label_only else 256])  # calls may cost
@@ -273,7 +285,8 @@ def _matched(outputs: list[str], labels: list[str]) -> list[str]:
         output if output in labels else known.get(output.casefold(), output) for output in outputs
     ]
     numbers = [str(i) for i in range(len(outputs))]
-    return numbers if not set(labels) & set(named) and set(labels) <= set(numbers) else named
+    by_number = labels and not set(labels) & set(named) and set(labels) <= set(numbers)
+    return numbers if by_number else named
 
 
 def _told_apart(plans: list[tuple[str, Any]]) -> dict[str, Any]:

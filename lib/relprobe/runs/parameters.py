@@ -14,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 from relprobe import paths
 from relprobe.data import NAMED
 from relprobe.data.download import provided
+from relprobe.data.reading import numbered_labels
 from relprobe.errors import RelprobeError
 from relprobe.paths import located
 from relprobe.plugins import is_place
@@ -90,6 +91,16 @@ def notebook_settings(
     every = ({} if alone else file) | dict(changes or {}) | turned
     whole_sections_first = sorted(every.items(), key=lambda item: str(item[0]).count("."))
     return load_settings(file if alone else params, dict(whole_sections_first))
+
+
+def model_settings(source: str, template: str, outputs: str) -> dict[str, Any]:
+    """An entry of `model`, from a template's name or YAML and the file that names its outputs."""
+    entry: dict[str, Any] = {"source": source}
+    if template != "auto":
+        entry["template"], _ = yaml12.parse(template.encode(), "--template")
+    if outputs != "auto":
+        entry["labels"] = numbered_labels(Path(outputs))
+    return entry
 
 
 def files_named(settings: Settings) -> list[Path]:
