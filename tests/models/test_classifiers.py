@@ -143,7 +143,7 @@ def test_tokens_are_not_joined_into_other_pieces(tiny_bert, tmp_path, template):
 )
 def test_a_form_in_doubt_is_asked_for(family, added, tmp_path, request):
     classifier(request.getfixturevalue(f"tiny_{family}"), tmp_path, family, added=added)
-    with pytest.raises(RelprobeError, match="Set its template"):
+    with pytest.raises(RelprobeError, match="Set --template"):
         load(tmp_path).predict(SENTENCE)
 
 

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from relprobe import FunctionModel, RelprobeError, attack, explain, parse
+from relprobe import FunctionModel, RelprobeError, attack, check, explain, parse
+from relprobe.models.victim import Remembering
 
 TEXT = "<e1>Ann</e1> founded <e2>Acme Mills</e2> ."
 EXAMPLE = parse(TEXT, "a")
@@ -51,3 +52,15 @@ def test_a_wrong_answer_is_explained(answer, message):
 def test_asking_for_gradients_says_why_not(run, name):
     with pytest.raises(RelprobeError, match="needs gradients.*occlusion"):
         run(FunctionModel(lambda texts: [[1, 0]] * len(texts), "ab"), [EXAMPLE], name)
+
+
+def test_tests_share_the_answer_for_the_sentence_that_they_start_from():
+    asked = []
+
+    def function(texts):
+        asked.extend(texts)
+        return [{"a" if "founded" in text else "b": 1} for text in texts]
+
+    model = Remembering(FunctionModel(function, "ab"), [EXAMPLE])
+    outcomes = [check(model, [EXAMPLE], test)[0].outcome for test in ("capitals", "punctuation")]
+    assert outcomes == ["success", "failure"] and len(asked) == 3

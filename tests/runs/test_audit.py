@@ -1,6 +1,7 @@
 """The audit, on models whose failures are known by hand."""
 
 import json
+import subprocess
 
 import pandas as pd
 import pytest
@@ -8,10 +9,15 @@ import pytest
 import relprobe
 from relprobe import LabelModel, RelprobeError
 from relprobe.analysis.intervals import Interval
+from relprobe.analysis.paired import shift
 from relprobe.cli import main
+from relprobe.data.settings import Data
 from relprobe.display.tables import latex
 from relprobe.models.function import UNLISTED
+from relprobe.runs.advice import repair_command
 from relprobe.runs.audit import audit_settings
+from relprobe.runs.parameters import load_settings
+from relprobe.runs.settings import OwnModel
 
 FOUNDED, OWNED = "<b>founded</b>", "=owned"
 MODELS = f"""
@@ -54,6 +60,7 @@ def test_two_models_are_audited_side_by_side(tmp_path, monkeypatch, tiny_judge, 
     assert len(failures) == 20 and {e.label for e in failures} == {FOUNDED, OWNED}
     page = (tmp_path / "out/audit.html").read_text(encoding="utf-8")
     assert "<svg" in page and UNLISTED in page and "<strong>held</strong>" in page
+    assert "cannot train a function" in page and "pipeline" not in page and "Wiki80" not in page
     assert FOUNDED not in page and "<script" not in page and str(tmp_path) not in page
     assert json.loads((tmp_path / "out/summary.json").read_text())["highest_failure_rate"] == 1
 
@@ -75,6 +82,26 @@ def test_a_label_model_is_asked_once_about_a_sentence():
     assert model.classify(["a no"]) == ["no"] and len(asked) == 4
     with pytest.raises(RelprobeError, match="as many strings"):
         LabelModel(lambda texts: [], ["yes"]).classify(["a"])
+
+
+def test_a_paired_difference_is_never_certain():
+    # By hand: the centre is 4/12, and the variance (6/12 - 1/9) / 12.
+    assert shift([True] * 7 + [False] * 3, [True] * 3 + [False] * 7) == pytest.approx(
+        (0.4, -0.0195, 0.6862), abs=1e-4
+    )
+    assert shift([True] * 26, [True] * 26) == pytest.approx((0, -0.099, 0.099), abs=1e-3)
+
+
+def test_the_repair_command_reads_the_data_as_the_audit_did(tmp_path):
+    train, test = tmp_path / "it's $(mine); a.csv", tmp_path / "held: #1.csv"
+    options = {"label_map": {"1": "a 'b'", "0": "né"}, "negative": "", "skip_bad_rows": True}
+    data, model = Data(source=str(train), test=str(test), **options), OwnModel(source="wiki80")
+    echo = f"relprobe() {{ printf '%s\\0' \"$@\"; }}; {repair_command(data, model)}"
+    words = subprocess.check_output(["sh", "-c", echo], text=True).split("\0")[:-1]
+    assert words[:4] == ["repair", str(train), "--model", "wiki80"] and {*words[4::2]} == {"--set"}
+    changes = dict(word.split("=", 1) for word in words[5::2])
+    assert load_settings({"data": words[1]}, changes).data == [data]
+    assert str(tmp_path) not in repair_command(data, model, folders=False)
 
 
 def test_text_stays_text_in_latex():

@@ -85,3 +85,21 @@ class Victim(ABC):
                 f"The model has no label {label!r}. Its labels are: {', '.join(self.labels)}."
             )
         return self.labels.index(label)
+
+
+class Remembering(Victim):
+    """Asks `inner` only once about these sentences, from which many tests start."""
+
+    def __init__(self, inner: Victim, sentences: Collection[Example]) -> None:
+        self.inner, self.labels, self.sentences = inner, inner.labels, set(sentences)
+        self.rows: dict[Example, np.ndarray] = {}
+
+    def probabilities(self, examples: Sequence[Example]) -> np.ndarray:
+        asked = [example for example in examples if example not in self.rows]
+        new = dict(zip(asked, self.inner.probabilities(asked), strict=True))
+        self.rows |= {example: new[example] for example in new.keys() & self.sentences}
+        rows = [new[example] if example in new else self.rows[example] for example in examples]
+        return np.array(rows).reshape(-1, len(self.labels))
+
+    def __fingerprint__(self) -> object:
+        return type(self), self.inner
