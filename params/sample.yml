@@ -18,11 +18,12 @@ pipeline:
   source: sample
   relprobe:
     folds: 2
-    reader: {epochs: 3, batch_size: 4, learning_rate: 2e-4}
-    parsers: {epochs: 4, batch_size: 8, learning_rate: 2e-4}
+    stacker_epochs: 8
+    reader: {epochs: 2, batch_size: 4, learning_rate: 3e-4}
+    parsers: {epochs: 3, batch_size: 8, learning_rate: 3e-4}
   itnlp:
-    regime: natural  # two natural epochs teach more here than one with FAT, in the same time
-    epochs: 2
+    regime: natural  # it teaches more here than FAT does in the same time
+    learning_rate: 3e-4
     batch_size: 8
     steps: 1
     folds: 2
@@ -31,4 +32,4 @@ pipeline:
     replaced: 1
     selected: 1
     language_model: null
-  ablations: {sentences: 20, triples: 12, papers: 1, attacked: 12}
+  ablations: {sentences: 16, triples: 8, papers: 1, attacked: 8}

@@ -39,7 +39,9 @@ def test_both_systems_are_scored_as_the_scorer_does(
         written = read_contributions(run / "tables" / "predictions" / name)
         official = total(score(gold, written).values()).f1()
         assert {m: figures[f"{start}_{m}_f1"] for m in official} == pytest.approx(official)
-    assert trained(cache)["train_stage"] == 2 + 14  # the 16 rows of the ablations hold 2 repeats
+    assert trained(cache)["train_stage"] == 2 + 2  # the replica's, and the two that are attacked
+    scored = [path for path in (cache / "stages" / "score_variant").iterdir() if path.is_dir()]
+    assert len(scored) == 14  # the 16 rows of the ablations hold 2 repeats
 
 
 def test_our_system_trains_alone_and_new_thresholds_train_nothing(

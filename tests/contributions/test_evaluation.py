@@ -7,7 +7,16 @@ from html import unescape
 import numpy as np
 import pytest
 
-from relprobe.contributions import Annotated, Contribution, Extraction, Paper, Phrase, tally, total
+from relprobe.contributions import (
+    Annotated,
+    Contribution,
+    Extraction,
+    Paper,
+    Phrase,
+    ablations,
+    tally,
+    total,
+)
 from relprobe.contributions.corpus import corpus_named
 from relprobe.contributions.evaluation import (
     GIVEN,
@@ -63,3 +72,18 @@ def test_a_marked_paper_keeps_its_text_as_text():
     assert "<img" not in html and "<i>" not in html and html.count("border-left") == 1
     assert list(map(unescape, re.findall("<u>(.*?)</u>", html))) == ["use", "<img src=x>"]
     assert unescape(re.sub("<.*?>", "", html)).endswith("".join(paper.sentences))
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "verdict"),
+    [
+        ([8, 9], [4, 5], "better"),
+        ([4, 5], [8, 9], "worse"),
+        ([9], [4], "undecided"),
+        ([10, 5], [4, 6], "undecided"),
+    ],
+)
+def test_an_ablation_is_decided_only_where_two_seeds_agree(ours, theirs, verdict):
+    """Each seed gets so many of each paper's ten items right."""
+    rows = (np.array([[(right, 10, 10)] * 20 for right in seeds]) for seeds in (ours, theirs))
+    assert ablations.verdict(*rows, claims=11) == verdict

@@ -5,9 +5,12 @@ from collections.abc import Sequence
 from statistics import mean
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from relprobe.contributions import published
 from relprobe.contributions.candidates import candidates, find_triples
 from relprobe.contributions.corpus import split
+from relprobe.contributions.evaluation import f1_interval
 from relprobe.contributions.extraction import assemble
 from relprobe.contributions.links import align, by_sentence
 from relprobe.contributions.paper import Annotated, Contribution
@@ -98,6 +101,20 @@ def score_stage(stage: Stage, model: Model, annotated: Annotated, settings: Repl
         findings = find_triples(model, paper, by_sentence(gold.sentences, gold.phrases), settings)
         found = assemble((), (), findings).contribution
     return getattr(tally(gold, found), stage)
+
+
+def verdict(counts: np.ndarray, baseline: np.ndarray, claims: int) -> str:
+    """`better`, `worse` or `undecided`, from two rows' counts, each [seeds, papers, 3].
+
+    Every seed must agree, and so must the paired interval as one of so many `claims`.
+    """
+    ours, theirs = ([Counts(*seed.sum(0)).f1 for seed in rows] for rows in (counts, baseline))
+    if min(len(ours), len(theirs)) < 2:
+        return "undecided"
+    above = f1_interval(counts.sum(0), baseline.sum(0)).above(0, claims)
+    if above == "held" and min(ours) > max(theirs):
+        return "better"
+    return "worse" if above == "not held" and max(ours) < min(theirs) else "undecided"
 
 
 def score_generator(

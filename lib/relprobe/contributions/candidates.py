@@ -4,7 +4,7 @@ Each candidate costs one pass of the encoder.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial
+from functools import cache, partial
 from itertools import chain, combinations, cycle, islice, permutations
 from pathlib import Path
 from typing import NamedTuple
@@ -60,6 +60,9 @@ def ordered_candidates(count: int) -> list[Link]:
     return inside + under_unit + (direct if count <= SHORT else [])
 
 
+_remembered = cache(ordered_candidates)
+
+
 def ranked_candidates(
     sentences: Sequence[Sequence[str]], score: Callable[[Sequence[str]], np.ndarray]
 ) -> list[list[Link]]:
@@ -104,7 +107,7 @@ def random_replacement(link: Link, count: int, random: np.random.Generator) -> L
 
 def random_selection(link: Link, count: int, random: np.random.Generator) -> Link:
     """A negative (RS): any candidate of the sentence."""
-    candidates = ordered_candidates(count)
+    candidates = _remembered(count)
     return candidates[random.integers(len(candidates))]
 
 

@@ -155,6 +155,8 @@ class Ablations(Options):
     """Gold triples that a variant learns from; `null` means all."""
     papers: PositiveInt | None = 3
     """Papers that are scored of each held-out topic; `null` means all."""
+    seeds: PositiveInt = 1
+    """Trainings of each variant. With one, every difference is undecided."""
     attacked: NonNegativeInt = 100
     """Contribution sentences on which the natural and the FAT classifier are attacked."""
 
