@@ -59,9 +59,12 @@ def test_every_form_of_label_map(saved):
         saved(json.dumps(names), "list.json"),
         saved(json.dumps(dict(enumerate(names))), "id2label.json"),
         str(saved(json.dumps({name: i for i, name in enumerate(names)}), "rel2id.json")),
+        saved('{"left": 0.0, "Other": "2"}', "floats.json"),
     ):
         assert [e.label for e in read(saved(NUMBERED), label_map=label_map)] == ["left", "Other"]
-    for label_map in ([], {"0": ""}, {"0": ["a"]}, "absent.json", saved("{", "cut.json")):
+    texts = "{", '{"a": "n/a", "b": 1}', '{"a": 1, "b": 1}'
+    files = [saved(text, f"bad{i}.json") for i, text in enumerate(texts)]
+    for label_map in ([], {"0": ""}, {"0": ["a"]}, "absent.json", *files):
         with pytest.raises(RelprobeError, match="the label map"):
             read(saved(NUMBERED), label_map=label_map)
 

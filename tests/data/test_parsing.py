@@ -14,6 +14,7 @@ from relprobe.errors import RelprobeError
             "O'Neil's well-known firm didn't--then...",
             "O'Neil 's well-known firm didn't -- then ...",
         ),
+        ("\x1b[1;32mGreen\x1b[0m [32m]", "Green [ 32m ]"),
         ("“AT&T”, हिन्दी\0", "“ AT&T ” , हिन्दी"),
     ],
 )

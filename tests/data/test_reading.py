@@ -254,6 +254,7 @@ FAULTS = [
     (second(h=None, t=None), "line 2: this row has no entities, but line 1 has them"),
     (second(relation=" "), "line 2: the label is missing"),
     (second(relation="NaN"), "line 2: the label 'NaN' is a damaged or missing value"),
+    (second(relation="one\nother"), r"line 2: the label 'one\nother' is a damaged"),
     (second(relation="#NAME?"), "line 2: the label '#NAME?' is a damaged"),
     (unicodedata.normalize("NFD", FORMS["character columns"]), "line 2: the "),
     (second(relation=["a"]), "line 2: the label must be text"),

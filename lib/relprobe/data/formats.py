@@ -299,5 +299,6 @@ def _labelled_lines(lines: list[str]) -> Records:
             cause = f"expected a label and a sentence as on the first line, not {line[:80]!r}"
             yield f"line {number}", RelprobeError(cause)
             continue
-        sentence = {"text": match[3]} if has_entities(line) else {"token": match[3].split()}
+        text = match[3].rstrip("\0")
+        sentence = {"text": text} if has_entities(line) else {"token": text.split()}
         yield f"line {number}", sentence | {"label": match[1] or match[2]}

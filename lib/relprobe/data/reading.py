@@ -255,7 +255,11 @@ def _label_file(path: Path) -> Any:
         table = json.loads(text) if text.startswith(("[", "{")) else text.splitlines()
     except (RelprobeError, ValueError, RecursionError) as error:
         raise RelprobeError(f"the label map {path}: {error}") from None
-    if isinstance(table, dict) and all(type(number) is int for number in table.values()):
+    if isinstance(table, dict) and {int, float} & set(map(type, table.values())):
+        if odd := [name for name, number in table.items() if columns.whole_number(number) is None]:
+            raise RelprobeError(f"the label map {path}: {odd[0]!r} has no whole number")
+        if len(set(map(columns.whole_number, table.values()))) < len(table):
+            raise RelprobeError(f"the label map {path}: two names have the same number")
         return {number: name for name, number in table.items()}
     return table
 

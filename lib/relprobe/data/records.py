@@ -32,7 +32,9 @@ Entity = tuple[str, Span | None]
 
 _WHOLE_NUMBER = re.compile(r"-?\d{1,15}(?:\.0+|(?:\.\d+)?E\+0\d)")
 _SPACE = re.compile(r"[^\S ]")
-_LOST_VALUE = re.compile(r"NaN|nan|-?inf|#(?:N/A|NAME\?|(?:REF|VALUE|NUM|DIV/0)!)|.*[\x00-\x1f].*")
+_LOST_VALUE = re.compile(
+    r"NaN|nan|-?inf|#(?:N/A|NAME\?|(?:REF|VALUE|NUM|DIV/0)!)|(?s:.*[\0-\x1f].*)"
+)
 
 
 class Positions(NamedTuple):
@@ -93,8 +95,8 @@ def to_label(value: Any) -> str:
 @lru_cache(maxsize=1024)
 def _tidy_label(text: str) -> str:
     label = tidy(text)
-    if _LOST_VALUE.fullmatch(label):
-        raise RelprobeError(f"the label {label!r} is a damaged or missing value: write it again")
+    if _LOST_VALUE.fullmatch(text.strip()):
+        raise RelprobeError(f"the label {text!r} is a damaged or missing value: write it again")
     if _WHOLE_NUMBER.fullmatch(label) and float(label).is_integer():
         return str(int(float(label)))
     return unicodedata.normalize("NFKC", label) if label.isdecimal() else label

@@ -20,6 +20,7 @@ _PLACEHOLDER = r"@[A-Za-z][\w-]+\$"
 _WORD = re.compile(
     rf"({_LETTER}+(?:(?:{_JOINER}){_LETTER}+)*|{_CLITIC}|{_PLACEHOLDER}|-+|\.+|[^\s\x00-\x1f])"
 )
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 _MASK = re.compile(rf"{_PLACEHOLDER}|(?:SUBJ|OBJ)-[A-Z][A-Z_]+")
 _SENTENCE_END = re.compile(r"""[\n\r。！？]|[.!?]["'”’)\]]*\s+(?=["'“‘(\[]?[A-ZÀ-Þ])""")
 _ABBREVIATION = re.compile(
@@ -108,7 +109,7 @@ def from_characters(text: str, spans: list[Span]) -> tuple[list[str], list[Span]
     words: list[str] = []
     position = {0: 0}
     for start, end in pairwise(sorted({0, len(text)}.union(*spans))):
-        words += _WORD.findall(composed(text[start:end]))
+        words += _WORD.findall(composed(_COLOUR_CODE.sub("", text[start:end])))
         position[end] = len(words)
     if not words:
         raise RelprobeError("the sentence is empty")
