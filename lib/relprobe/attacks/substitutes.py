@@ -228,6 +228,11 @@ def opened(kind: Callable[..., T], place: str | Path) -> T:
     return _kept(kind, place, tuple((s.st_ino, s.st_size, s.st_mtime_ns) for s in found))
 
 
+def close_all() -> None:
+    """Free the memory of all that `opened` keeps."""
+    _kept.cache_clear()
+
+
 @lru_cache(maxsize=5)
 def _kept(kind: Callable[..., Any], place: str | Path, version: Hashable) -> Any:
     return kind(place)

@@ -16,6 +16,7 @@ from relprobe.attacks.attempt import Attempt
 from relprobe.attacks.recipes import as_recipe
 from relprobe.attacks.rules import Fits, Question, judge
 from relprobe.attacks.settings import Attack, Substitution
+from relprobe.attacks.substitutes import close_all
 from relprobe.data import Dataset, Example, load_dataset, probes
 from relprobe.data.limits import MAX_PROBED_WORDS
 from relprobe.errors import RelprobeError
@@ -217,6 +218,7 @@ def judge_targets(
         blocks = (drawn[start : start + BLOCK] for start in range(0, len(drawn), BLOCK))
         for block in bar([b for b in blocks if wanted.intersection(b)], "Judging sentences"):
             fits[name] |= cached(judge)(block, plan.narrowed(Substitution))
+    close_all()  # the judge takes 600 MB, and has said all that these targets need
     return dict(fits)
 
 
