@@ -52,6 +52,7 @@ def classifier(encoder, folder, family="bert", names=NAMES, added=(), tokenizer=
     [
         ("bert", "tiny_bert", "zero"),
         ("roberta", "tiny_roberta", "zero"),
+        ("xlm-roberta", "tiny_roberta", "zero"),
         ("gpt2", "tiny_roberta", "zero"),
         ("longformer", "tiny_roberta", "zero"),
         ("xlnet", "tiny_bert", "mask"),

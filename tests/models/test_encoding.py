@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from transformers import AutoTokenizer
+from transformers import AutoTokenizer, XLMRobertaTokenizer
 
 from relprobe import Example, RelprobeError, parse
 from relprobe.models.encoding import MARKERS, NO_WORD, UNKNOWN, Encoding
@@ -44,6 +44,14 @@ RUNNING = [
 @pytest.mark.parametrize("text", RUNNING)
 def test_pieces_are_those_of_the_running_text(tokenizer, text):
     assert Encoding(tokenizer, 512)(parse(text)).ids == tokenizer(text)["input_ids"]
+
+
+@pytest.mark.parametrize("text", RUNNING)
+def test_so_are_those_of_a_unigram_tokenizer(text):
+    blank = XLMRobertaTokenizer()
+    tokenizer = blank.train_new_from_iterator(RUNNING * 3, 120, show_progress=False)
+    assert tokenizer.unk_token_id not in (ids := tokenizer(text)["input_ids"])
+    assert Encoding(tokenizer, 512)(parse(text)).ids == ids
 
 
 def test_a_corpus_that_was_split_into_tokens_is_joined_again(tokenizer):

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import relprobe
-from relprobe import LabelModel, RelprobeError
+from relprobe import Attack, LabelModel, RelprobeError
 from relprobe.analysis.intervals import Interval
 from relprobe.analysis.paired import shift
 from relprobe.cli import main
@@ -64,6 +64,11 @@ def test_two_models_are_audited_side_by_side(tmp_path, monkeypatch, tiny_judge, 
     assert FOUNDED not in page and "<script" not in page and str(tmp_path) not in page
     assert json.loads((tmp_path / "out/summary.json").read_text())["highest_failure_rate"] == 1
 
+    (tmp_path / "bad.csv").write_text("sentence,label\n<e1>Firm,x\n")
+    assert main(["audit", "bad.csv", "--model", "models.py:careful", "--out", "out"]) == 1
+    assert f"relprobe: {tmp_path / 'bad.csv'}, line 2" in capfd.readouterr().err
+    assert (tmp_path / "out/audit.html").read_text(encoding="utf-8") == page
+
 
 def test_a_label_model_is_asked_once_about_a_sentence():
     asked = []
@@ -96,12 +101,14 @@ def test_the_repair_command_reads_the_data_as_the_audit_did(tmp_path):
     train, test = tmp_path / "it's $(mine); a.csv", tmp_path / "held: #1.csv"
     options = {"label_map": {"1": "a 'b'", "0": "né"}, "negative": "", "skip_bad_rows": True}
     data, model = Data(source=str(train), test=str(test), **options), OwnModel(source="wiki80")
-    echo = f"relprobe() {{ printf '%s\\0' \"$@\"; }}; {repair_command(data, model)}"
+    rules = Attack(protected=["no", "`born` in"], marks=str(tmp_path / "marks.csv"))
+    echo = f"relprobe() {{ printf '%s\\0' \"$@\"; }}; {repair_command(data, model, rules)}"
     words = subprocess.check_output(["sh", "-c", echo], text=True).split("\0")[:-1]
     assert words[:4] == ["repair", str(train), "--model", "wiki80"] and {*words[4::2]} == {"--set"}
     changes = dict(word.split("=", 1) for word in words[5::2])
-    assert load_settings({"data": words[1]}, changes).data == [data]
-    assert str(tmp_path) not in repair_command(data, model, folders=False)
+    found = load_settings({"data": words[1]}, changes)
+    assert (found.data, found.attack.narrowed(Attack)) == ([data], rules)
+    assert str(tmp_path) not in repair_command(data, model, rules, folders=False)
 
 
 def test_text_stays_text_in_latex():

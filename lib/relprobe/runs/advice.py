@@ -6,6 +6,7 @@ import shlex
 from pathlib import PurePath
 from typing import Any
 
+from relprobe.attacks.settings import Attack
 from relprobe.data.settings import Data
 from relprobe.models.model import Model
 from relprobe.runs.experiments import Experiment
@@ -13,7 +14,7 @@ from relprobe.runs.settings import OwnModel
 
 
 def obstacle(experiment: Experiment) -> str | None:
-    """Why `relprobe repair` cannot train this model, in Markdown."""
+    """Why `relprobe repair` cannot train this model, if it cannot."""
     if not isinstance(experiment.model, Model):
         return "relprobe cannot train a function"
     if experiment.model.encode.tokenizer.mask_token is None:
@@ -21,19 +22,23 @@ def obstacle(experiment: Experiment) -> str | None:
     return None
 
 
-def repair_command(data: Data, model: OwnModel, folders: bool = True) -> str:
-    """The command for a POSIX shell, which reads the data as the audit did.
+def repair_command(data: Data, model: OwnModel, rules: Attack, folders: bool = True) -> str:
+    """The command for a POSIX shell, which reads and changes the data as the audit did.
 
     Without `folders` a file goes by its name alone, as on a page that gets shared.
     """
 
     def shown(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(shown, value))
         local = not folders and isinstance(value, str) and PurePath(value).is_absolute()
         return f"./{PurePath(value).name}" if local else value
 
     words = ["relprobe", "repair", shown(data.source), "--model", shown(model.source)]
-    for key, value in data.model_dump(exclude={"source"}, exclude_defaults=True).items():
-        text = json.dumps(shown(value), ensure_ascii=False)
-        bare = re.fullmatch(r'"(\.?/[\w./-]+)"', text)  # YAML reads such a path as it stands
-        words += ["--set", f"data.{key}={bare[1] if bare else text}"]
+    for section, group in ("data", data), ("model", model), ("attack", rules):
+        changed = group.model_dump(mode="json", exclude={"source"}, exclude_defaults=True)
+        for key, value in changed.items():
+            text = json.dumps(shown(value), ensure_ascii=False)
+            bare = re.fullmatch(r'"(\.?/[\w./-]+)"', text)  # YAML reads such a path as it stands
+            words += ["--set", f"{section}.{key}={bare[1] if bare else text}"]
     return shlex.join(words)
