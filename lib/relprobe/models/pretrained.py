@@ -3,6 +3,8 @@
 import hashlib
 import json
 import re
+from copy import deepcopy
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +48,7 @@ def pretrained(name: str | Path, kind: str = "AutoModel", exact: bool = False) -
     tune_memory()
     transformers.logging.disable_progress_bar()
     try:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        tokenizer = _tokenizer(name) if Path(name).is_dir() else deepcopy(_from_the_hub(name))
         model, report = getattr(transformers, kind).from_pretrained(
             name,
             config=config,
@@ -76,6 +78,14 @@ def pretrained(name: str | Path, kind: str = "AutoModel", exact: bool = False) -
     if onednn_is_quicker():
         use_onednn(model)
     return model.eval().requires_grad_(False), tokenizer
+
+
+def _tokenizer(name: str | Path) -> Any:
+    return transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+
+
+_from_the_hub = cache(_tokenizer)
+"""Transformers asks the hub eight questions each time, which takes longer than loading MiniLM."""
 
 
 def weights_of(module: torch.nn.Module) -> dict[str, Tensor]:
