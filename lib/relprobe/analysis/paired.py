@@ -1,43 +1,64 @@
-"""Comparing models sentence by sentence. Arrays are [seeds, sentences]."""
+"""Comparing recipes sentence by sentence, with the variation between seeds in every interval.
+
+A recipe's outcomes are a list with a table for each seed, and a row for each sentence.
+"""
 
 import math
-from collections import Counter
 from collections.abc import Callable, Sequence
 
 import numpy as np
+import pandas as pd
 
-from relprobe.analysis.intervals import NOTHING, Interval, bootstrap, mean
+from relprobe.analysis.intervals import FEWEST, NOTHING, RESAMPLES, Interval
 
-
-def average(values: np.ndarray) -> Interval:
-    """The mean over seeds and sentences. Sentences are resampled, each with all its seeds."""
-    return mean(values.mean(0))
-
-
-def gain(after: np.ndarray, before: np.ndarray) -> Interval:
-    """The difference, paired by sentence. The two need not have equally many seeds."""
-    return mean(after.mean(0) - before.mean(0))
+Seeds = Sequence[pd.DataFrame]
+Statistic = Callable[..., pd.Series]
+"""From each recipe's column means, with a row for each resample, to a figure for each."""
 
 
-def shift(after: Sequence[bool], before: Sequence[bool]) -> Interval:
-    """The difference of two shares of the same sentences, with Bonett and Price's interval.
+def estimate(statistic: Statistic, *recipes: Seeds) -> Interval:
+    """A statistic of the recipes' mean outcomes, with a two-way bootstrap interval (Owen 2007).
 
-    Resampling would claim certainty where the two agree on every sentence.
+    Each resample draws the sentences once for all recipes, and each recipe's seeds on their own.
     """
-    if not (n := len(after)):
+    random, n = np.random.default_rng(0), len(recipes[0][0])
+    if not n:
         return NOTHING
-    pairs = Counter(zip(after, before, strict=True))
-    gained, lost = pairs[True, False], pairs[False, True]
-    centre = (gained - lost) / (n + 2)
-    arm = 1.96 * math.sqrt(((gained + lost + 2) / (n + 2) - centre**2) / (n + 2))
-    return Interval((gained - lost) / n, max(centre - arm, -1), min(centre + arm, 1))
+    rows, means = _weights(n, random), []
+    for seeds in recipes:
+        each = rows @ np.array(
+            [table.to_numpy(float) for table in seeds]
+        )  # [seeds, draws, columns]
+        mixed = np.einsum("ds,sdc->dc", _weights(len(seeds), random), each)
+        means.append(pd.DataFrame(mixed, columns=seeds[0].columns))
+    value, *draws = statistic(*means).replace([np.inf, -np.inf], np.nan)
+    if n < FEWEST or math.isnan(value):
+        return Interval(value, math.nan, math.nan)
+    return Interval(value, *map(float, np.nanpercentile(draws, [2.5, 97.5])))
 
 
-def removed(before: np.ndarray, after: np.ndarray) -> Callable[[np.ndarray], float]:
-    """From some sentences' indices to the share of an attack's successes there that is gone."""
-    old, new = before.mean(0), after.mean(0)
-    return lambda rows: 1 - new[rows].sum() / old[rows].sum() if old[rows].any() else np.nan
+def _weights(count: int, random: np.random.Generator) -> np.ndarray:
+    """Each item's share of the sample as it is, and then of each resample."""
+    drawn = random.multinomial(count, np.full(count, 1 / count), RESAMPLES)
+    return np.vstack([np.ones(count), drawn]) / count
 
 
-def reduction(before: np.ndarray, after: np.ndarray) -> Interval:
-    return bootstrap(removed(before, after), range(before.shape[1]))
+def change(after: Seeds, before: Seeds, column: str) -> Interval:
+    """The difference in a column's mean."""
+    return estimate(lambda new, old: new[column] - old[column], after, before)
+
+
+def failure_rate(seeds: Seeds, family: str) -> Interval:
+    """The share of right answers that a family breaks."""
+    return estimate(lambda mean: mean[family] / mean.right, seeds)
+
+
+def reduction(after: Seeds, before: Seeds, families: Sequence[str]) -> Interval:
+    """The relative fall in the failure rate, averaged over the families that break the baseline."""
+    broken = [family for family in families if any(table[family].any() for table in before)]
+
+    def fall(new: pd.DataFrame, old: pd.DataFrame) -> pd.Series:
+        ratios = (new[broken] / old[broken]).mul(old.right / new.right, axis=0)
+        return 1 - ratios.mean(axis=1, skipna=False)
+
+    return estimate(fall, after, before)

@@ -30,7 +30,7 @@ PATHS = {
         *("recipes", "paper_recipes", "tests", "constraints"),
     ),
     "salience": ("method",),
-    "repair": ("unseen_substitutes",),
+    "repair": ("unseen_substitutes", "teacher", "encoder"),
     "pipeline": ("source", "relprobe", "reader", "parsers", "itnlp", "encoder", "language_model"),
 }
 """The settings that may name a file or folder."""

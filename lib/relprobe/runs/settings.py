@@ -14,6 +14,7 @@ from relprobe.data.settings import Data
 from relprobe.models.templates import TEMPLATES, Template
 from relprobe.options import Options, Several
 from relprobe.plugins import Plugin
+from relprobe.repairs.settings import Repair
 from relprobe.runs import yaml12
 from relprobe.training.settings import Training
 
@@ -118,30 +119,6 @@ class DiagnosisPlan(Cues):
 
     planted: bool = False
     """Plant known cues in the first data set, train once more, and score the detector."""
-
-
-RepairMethod = Literal["fgm", "pgd", "fat", "random", "salience", "mined", "cues", "combined"]
-
-
-class Repair(Options):
-    """Which repairs chapter 6 compares. They start from the first model and the first data set."""
-
-    methods: list[RepairMethod] = ["random", "salience"]
-    """Adversarial training (`fgm`, `pgd`, `fat`), extra sentences (`random`, `salience`, `mined`,
-    `cues`), or several at once (`combined`). An empty list skips the chapter."""
-    seeds: PositiveInt = 1
-    """How many models are trained with each method."""
-    seeds_of: dict[RepairMethod, PositiveInt] = {}
-    """Exceptions to `seeds`, such as fewer for a costly method."""
-    sentences: PositiveInt = 300
-    """How many test sentences are drawn for the attacks."""
-    validation_sentences: PositiveInt = 400
-    """The most validation sentences that are attacked to choose the best repair."""
-    share: float = Field(default=0.5, gt=0, le=1)
-    """The share of a sentence's editable words that `random` and `salience` replace."""
-    unseen_substitutes: str | None = None
-    """The substitutes of the attack that no repair learns from; repairs use WordNet's. By default
-    `attack.substitutes`, or else `counter-fitted`."""
 
 
 class Workers(Options):

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -15,7 +15,6 @@ from relprobe.data.variants import names, renamed
 from relprobe.models.batch import Batch
 from relprobe.models.encoding import UNKNOWN
 from relprobe.models.model import Model
-from relprobe.models.networks import Network
 from relprobe.training.loop import precision
 from relprobe.training.losses import Criterion, Losses, classification_loss
 from relprobe.training.settings import Hyperparameters
@@ -40,7 +39,7 @@ def soft_labels(
     return teacher.map([teacher.encode(example) for example in examples], ask)
 
 
-def distillation_loss(student: Network) -> Criterion:
+def distillation_loss(student: Callable[[Tensor, Batch], Tensor]) -> Criterion:
     cooled = classification_loss(lambda vectors, batch: student(vectors, batch) / TEMPERATURE)
 
     def criterion(vectors: Tensor, batch: Batch, targets: Sequence[Any]) -> Losses:

@@ -15,6 +15,9 @@ from relprobe.models.networks import Network
 IGNORED = -100
 """The tag of a piece that has no loss, such as a special token or a word's later pieces."""
 
+CONSISTENCY = 4.0
+"""The weight of the consistency loss beside the supervised one."""
+
 
 class Instance(NamedTuple):
     pieces: Tokenized
@@ -54,6 +57,33 @@ def classification_loss(network: Callable[[Tensor, Batch], Tensor]) -> Criterion
     def criterion(vectors: Tensor, batch: Batch, targets: Sequence[Any]) -> Losses:
         labels, owner = batch.tensor(np.array(targets)), batch.tensor(np.arange(len(targets)))
         return cross_entropy(network(vectors, batch), labels, owner, len(targets))
+
+    return criterion
+
+
+class Variant(NamedTuple):
+    """The target of a changed sentence, and the sentence that it was made from, if any."""
+
+    target: Any
+    source: Tokenized | None
+
+
+def consistency_loss(network: Network, supervised: Callable[[Any], Criterion]) -> Criterion:
+    """The supervised loss, plus the symmetric KL divergence between a variant and its source."""
+
+    def criterion(vectors: Tensor, batch: Batch, targets: Sequence[Variant]) -> Losses:
+        logits = network(vectors, batch).float()
+        loss, margin = supervised(lambda *_: logits)(vectors, batch, [t.target for t in targets])
+        if sources := {i: t.source for i, t in enumerate(targets) if t.source}:
+            rows, originals = (
+                batch.tensor([*sources]),
+                Batch.of([*sources.values()], network.device),
+            )
+            p = network(network.embed(originals.ids), originals).float().log_softmax(1)
+            q = logits[rows].log_softmax(1)
+            divergence = ((p.exp() - q.exp()) * (p - q)).sum(1) / 2
+            loss = loss.index_add(0, rows, CONSISTENCY * divergence)
+        return Losses(loss, margin)
 
     return criterion
 
