@@ -65,6 +65,16 @@ def _audit(arguments: argparse.Namespace) -> int:
     return 0
 
 
+def _repair(arguments: argparse.Namespace) -> None:
+    from relprobe.runs.parameters import load_settings
+    from relprobe.runs.repair import repair_settings
+    from relprobe.runs.report import report
+
+    params = repair_settings(arguments.data, arguments.model, arguments.sentences)
+    page, _ = report("repair", load_settings(params, dict(arguments.changes)), arguments.out)
+    print(page, page.parent / "models" / "repaired", sep="\n")
+
+
 def _read(arguments: argparse.Namespace) -> None:
     from relprobe.data import read
 
@@ -236,6 +246,21 @@ def _parser() -> argparse.ArgumentParser:
     _add_reading(audit)
     _add_changes(audit)
     audit.add_argument("--out", metavar="DIR", help="the run folder (default: runs/audit)")
+
+    about = "train the recommended repair, show before and after, and save the model"
+    repair = commands.add_parser("repair", help=about, description=about)
+    repair.set_defaults(command=_repair)
+    repair.add_argument(
+        "data", metavar="DATA", help="a training file, a folder of splits or a named data set"
+    )
+    repair.add_argument(
+        "--model", required=True, help="a shipped or saved model, or a Hugging Face encoder"
+    )
+    repair.add_argument(
+        "--sentences", metavar="N", type=int, default=1000, help="how many to test (default: 1000)"
+    )
+    _add_changes(repair)
+    repair.add_argument("--out", metavar="DIR", help="the run folder (default: runs/repair)")
 
     about = "check a data file and print it as OpenNRE JSON Lines"
     read = commands.add_parser("read", help=about, description=about)

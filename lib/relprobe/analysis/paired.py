@@ -28,8 +28,8 @@ def estimate(statistic: Statistic, *recipes: Seeds) -> Interval:
     for seeds in recipes:
         each = rows @ np.array(
             [table.to_numpy(float) for table in seeds]
-        )  # [seeds, draws, columns]
-        mixed = np.einsum("ds,sdc->dc", _weights(len(seeds), random), each)
+        )
+        mixed = np.einsum("ds,sdc->dc", _weights(len(seeds), random), each)  # draw, seed, column
         means.append(pd.DataFrame(mixed, columns=seeds[0].columns))
     value, *draws = statistic(*means).replace([np.inf, -np.inf], np.nan)
     if n < FEWEST or math.isnan(value):

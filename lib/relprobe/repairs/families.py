@@ -87,8 +87,8 @@ def outcomes(
     swapped = model.classify(with_other_names(sentences, seed))
     table = pd.DataFrame({"right": np.equal(model.classify(sentences), gold)})
     table["names swapped"] = np.equal(swapped, gold)
-    for family, some in bar(list(variants.items()), "Trying variants"):
-        asked = [own if right else [] for own, right in zip(some, table.right, strict=True)]
+    for family, some in variants.items():
+        asked = [some[i] if right else [] for i, right in enumerate(table.right)]
         answers = iter(model.classify([variant for own in asked for variant in own]))
         table[family] = [list(islice(answers, len(own))) != [v.label for v in own] for own in asked]
     table["survives"] = table.right & ~table[list(variants)].any(axis=1)

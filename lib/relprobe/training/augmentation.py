@@ -76,7 +76,7 @@ def distracted(train: Sequence[Example], example: Example, random: Random) -> Ex
     """
     if not example.spans:
         return example
-    other, words = train[random.integers(len(train))].words[:40], example.words
+    other, words = train[int(random.integers(len(train)))].words[:40], example.words
     if random.random() < 0.5:
         return replace(example, words=(*words, *other))
     start = int(random.integers(len(other)))

@@ -1,0 +1,27 @@
+"""`relprobe repair`: the command's arguments as the settings of its notebook."""
+
+from typing import Any
+
+from relprobe.models.pretrained import configuration
+from relprobe.models.storage import CARD, load, shipped
+from relprobe.paths import located
+
+BASE_SIZE_RATE = 5e-5
+"""The default rate suits MiniLM, and would ruin a wider encoder."""
+
+
+def repair_settings(data: str, model: str, sentences: int = 1000) -> dict[str, Any]:
+    """A relprobe model is trained further. Any other is an encoder, and gets a new head."""
+    folder = located(model)
+    own = (folder / CARD).is_file() or (not folder.is_dir() and model in shipped())
+    config = load(model).network.encoder.config if own else configuration(model)
+    training: dict[str, Any] = {} if own else {"encoder": model}
+    if config.hidden_size > 384:
+        training["learning_rate"] = BASE_SIZE_RATE
+    return {
+        "name": "repair",
+        "data": {"source": data},
+        "model": model if own else None,
+        "training": training,
+        "repair": {"methods": ["combined"], "sentences": sentences},
+    }
