@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -7,9 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from relprobe import Example, parse
-from relprobe.analysis.paired import average, gain, reduction
 from relprobe.data.variants import names, renamed, with_other_names, without_context
-from relprobe.training.augmentation import counter_examples, reworded
+from relprobe.training.augmentation import counter_examples, distracted, reworded, typed_names
 
 SENTENCE = Example(tuple("Ann quietly founded the small Tarn Press".split()), (5, 7), (0, 1), "by")
 OFFERED = {1: ["softly"], 2: ["began", "started"], 4: ["little"]}
@@ -38,9 +38,10 @@ def test_half_of_the_swaps_bring_in_any_word():
 def test_a_counter_example_holds_a_cue_of_another_label_only():
     rows = [("river", "crosses", True), ("firm", "by", True), ("firm", "crosses", True)]
     cues = pd.DataFrame([*rows, ("over", "crosses", False)], columns=["word", "label", "cue"])
-    train = [SENTENCE] * 20 + [Example(("a", "b", "c"), (0, 1), (2, 3), "crosses")]
-    found = counter_examples(train, cues, np.random.default_rng(0))
-    assert len(found) == 20
+    insert, random = counter_examples(cues), np.random.default_rng(0)
+    crossing = Example(("a", "b", "c"), (0, 1), (2, 3), "crosses")
+    assert insert(crossing, random) == crossing
+    found = [insert(SENTENCE, random) for _ in range(20)]
     for new in found:
         assert Counter(new.words) - Counter(SENTENCE.words) == {"river": 1}
         assert (names(new), new.label) == (names(SENTENCE), "by")
@@ -63,10 +64,28 @@ def test_the_probes_keep_either_the_context_or_the_names(sample):
     assert renamed(nested, [("x",), ("y",)]) == nested
 
 
-def test_reduction_is_paired_by_sentence():
-    before = np.array([[True] * 40 + [False] * 60] * 2)
-    after = before & np.array([[False], [True]])
-    assert reduction(before, after) == (0.5, 0.5, 0.5)
-    assert average(after).value == 0.2
-    assert gain(after, before[:1]).value == -0.2
-    assert np.isnan(reduction(before & False, after).value)
+def test_a_name_is_replaced_only_by_one_of_its_type():
+    def typed(text, label, *kinds):
+        return replace(parse(text, label), head_type=kinds[0], tail_type=kinds[1])
+
+    train = [
+        typed("Then <e1>Holt</e1> left <e2>Oslo</e2>.", "left", "PER", "LOC"),
+        typed("Then <e1>Rusk</e1> met <e2>Renk</e2>.", "met", "PER", "PER"),
+        typed("Then <e1>Pell</e1> ate <e2>bread</e2>.", "ate", "PER", "LOC"),
+    ]
+    rename, random = typed_names(train), np.random.default_rng(0)
+    heads, tails = zip(*(names(rename(train[0], random)) for _ in range(200)), strict=True)
+    assert set(tails) == {("Oslo",)} and ("Holt",) in heads
+    assert {name for [name] in heads} <= {"Holt", "Rusk", "Renk", "Pell"}
+    assert {names(rename(train[2], random))[1] for _ in range(50)} == {("bread",)}
+
+
+def test_a_distractor_keeps_the_sentence_and_needs_entities(sample):
+    random = np.random.default_rng(0)
+    for sentence in sample.test:
+        new = distracted(sample.train, sentence, random)
+        assert (names(new), new.label) == (names(sentence), sentence.label)
+        assert len(new.words) > len(sentence.words)
+        assert new.words[: len(sentence.words) - 1] == sentence.words[:-1]
+    review = parse("A fine film.", "good")
+    assert distracted(sample.train, review, random) == review
