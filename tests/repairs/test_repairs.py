@@ -54,7 +54,7 @@ def test_a_word_is_reserved_in_all_its_forms():
 def test_frozen_synonyms_break_what_the_exhaustive_attack_breaks(sample, model, rules, monkeypatch):
     monkeypatch.setattr("relprobe.repairs.families.reserved", lambda word: True)
     sentences = sample.test[:80]
-    found = outcomes(model, sentences, frozen_variants(sentences, sample, rules, 1))
+    found = outcomes(model, sentences, frozen_variants(sentences, sample, rules, 1), rules)
     attempts = attack(model, sentences, "exhaustive", rules)
     assert found.synonyms.any() and list(found.synonyms) == [a.success for a in attempts]
 
@@ -67,12 +67,14 @@ def test_outcomes_of_a_model_that_fails_on_long_text_only(sample, frozen):
     def answer(texts):
         return [{label if len(text.split()) <= longest + 3 else other: 1} for text in texts]
 
-    found = outcomes(FunctionModel(answer, sample.labels), sentences, frozen)
+    found = outcomes(FunctionModel(answer, sample.labels), sentences, frozen, Attack())
     assert (
         list(found.right) == list(found["names swapped"]) == [s.label == label for s in sentences]
     )
     grown = [any(len(v.words) > longest + 3 for v in some) for some in frozen["distractors"]]
-    assert found.distractors.any() and list(found.distractors) == list(found.right & np.array(grown))
+    assert found.distractors.any() and list(found.distractors) == list(
+        found.right & np.array(grown)
+    )
     assert not found.synonyms.any() and not found.spelling.any()
     assert list(found.survives) == list(found.right & ~found.distractors)
 

@@ -26,9 +26,7 @@ def estimate(statistic: Statistic, *recipes: Seeds) -> Interval:
         return NOTHING
     rows, means = _weights(n, random), []
     for seeds in recipes:
-        each = rows @ np.array(
-            [table.to_numpy(float) for table in seeds]
-        )
+        each = rows @ np.array([table.to_numpy(float) for table in seeds])
         mixed = np.einsum("ds,sdc->dc", _weights(len(seeds), random), each)  # draw, seed, column
         means.append(pd.DataFrame(mixed, columns=seeds[0].columns))
     value, *draws = statistic(*means).replace([np.inf, -np.inf], np.nan)

@@ -2,7 +2,6 @@
 
 import zlib
 from collections.abc import Sequence
-from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -11,6 +10,7 @@ from relprobe.attacks import english
 from relprobe.attacks.behaviour import built_in
 from relprobe.attacks.marks import read_marks
 from relprobe.attacks.meaning import sentence_encoder
+from relprobe.attacks.problem import Goal
 from relprobe.attacks.rules import allowed_edits
 from relprobe.attacks.settings import Attack
 from relprobe.data.dataset import Dataset
@@ -29,6 +29,10 @@ HELD_OUT = "spelling"
 """No repair trains on this family, and it has no say in any choice."""
 COUNTED = ["synonyms", "names", "distractors"]
 FAMILIES = [*COUNTED, HELD_OUT]
+CLEAR = 0.5
+"""A right answer in 8 bits is believed if it leads by this many logits."""
+BLOCK = 4000
+"""Variants in one call to the model. It bounds memory."""
 Frozen = dict[str, list[list[Example]]]
 """For each family, the variants of each sentence."""
 
@@ -75,7 +79,7 @@ def _synonyms(sentences: Sequence[Example], rules: Attack) -> list[list[Example]
 
 
 def outcomes(
-    model: Victim, sentences: Sequence[Example], variants: Frozen, seed: int = 0
+    model: Victim, sentences: Sequence[Example], variants: Frozen, rules: Attack
 ) -> pd.DataFrame:
     """A row for each sentence: whether the model is `right`, whether it is with the `names
     swapped` for any other sentence's, whether each family breaks a right answer, and whether it
@@ -84,12 +88,25 @@ def outcomes(
     The model meets every variant, so this is an exhaustive attack on it.
     """
     gold = [sentence.label for sentence in sentences]
-    swapped = model.classify(with_other_names(sentences, seed))
+    swapped = model.classify(with_other_names(sentences, rules.seed))
     table = pd.DataFrame({"right": np.equal(model.classify(sentences), gold)})
     table["names swapped"] = np.equal(swapped, gold)
     for family, some in variants.items():
         asked = [some[i] if right else [] for i, right in enumerate(table.right)]
-        answers = iter(model.classify([variant for own in asked for variant in own]))
-        table[family] = [list(islice(answers, len(own))) != [v.label for v in own] for own in asked]
+        wrong = _wrong(model, [variant for own in asked for variant in own], rules.screening)
+        table[family] = [not wrong.isdisjoint(own) for own in asked]
     table["survives"] = table.right & ~table[list(variants)].any(axis=1)
     return table
+
+
+def _wrong(model: Victim, variants: list[Example], screening: bool) -> set[Example]:
+    """Those that get another label than their own. Full precision decides every doubtful one."""
+    found = set()
+    for start in bar(range(0, len(variants), BLOCK), "Trying variants"):
+        asked = variants[start : start + BLOCK]
+        if screening and model.screens:
+            answers = zip(asked, model.screen(asked), strict=True)
+            goals = {label: Goal(model.index(label), False) for label in {v.label for v in asked}}
+            asked = [v for v, row in answers if goals[v.label].answer(v, row).margin > -CLEAR]
+        found |= {v for v, y in zip(asked, model.classify(asked), strict=True) if y != v.label}
+    return found

@@ -121,4 +121,4 @@ def _outcomes(
     model: Victim, sentences: list[Example], data: Dataset, rules: Attack, most: int
 ) -> pd.DataFrame:
     variants = cached(frozen_variants)(sentences, data, rules, most)
-    return outcomes(model, sentences, variants, rules.seed)
+    return outcomes(model, sentences, variants, rules)
