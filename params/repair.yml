@@ -4,6 +4,7 @@ examples: probes
 records: ../published/records
 data: wiki80
 training:
+  epochs: 3
   precision: mixed
   epsilon: 0.3
 repair:
@@ -15,12 +16,9 @@ repair:
     - names
     - distractors
     - cues
-    - random
     - synonyms+names+distractors
-    - synonyms+names+distractors+consistency
-    - synonyms+names+distractors+distillation
     - combined
-  seeds: 5
-  sentences: 5600  # the whole test split
+  seeds: 3
+  sentences: 2000
   validation_share: 0.2
   validation_sentences: 1000
