@@ -11,7 +11,7 @@ attack:
 salience:
   compared: 30
 repair:
-  methods: [fat, salience]
+  methods: [fat, names+distractors+consistency]  # `combined` also judges synonyms for the training split
   sentences: 60
   validation_sentences: 40
 pipeline:

@@ -47,14 +47,16 @@ def _run(arguments: argparse.Namespace) -> None:
 
 
 def _audit(arguments: argparse.Namespace) -> int:
-    from relprobe.runs.audit import audit, audit_settings
+    from relprobe.runs.audit import audit_settings
+    from relprobe.runs.report import report
 
     models = arguments.models, arguments.template, arguments.outputs
     options = _reading(arguments)
     settings = audit_settings(
         arguments.data, *models, arguments.train, arguments.sentences, **options
     )
-    page, worst = audit(settings, dict(arguments.changes), arguments.out)
+    page, metrics = report("audit", settings, dict(arguments.changes), arguments.out)
+    worst = metrics.get("highest_failure_rate")
     print(page)
     if arguments.fail_above is None:
         return 0
@@ -66,12 +68,13 @@ def _audit(arguments: argparse.Namespace) -> int:
 
 
 def _repair(arguments: argparse.Namespace) -> None:
-    from relprobe.runs.parameters import load_settings
     from relprobe.runs.repair import repair_settings
     from relprobe.runs.report import report
 
-    params = repair_settings(arguments.data, arguments.model, arguments.sentences)
-    page, _ = report("repair", load_settings(params, dict(arguments.changes)), arguments.out)
+    params = repair_settings(
+        arguments.data, arguments.model, arguments.test, arguments.sentences, **_reading(arguments)
+    )
+    page, _ = report("repair", params, dict(arguments.changes), arguments.out)
     print(page, page.parent / "models" / "repaired", sep="\n")
 
 
@@ -259,6 +262,8 @@ def _parser() -> argparse.ArgumentParser:
     repair.add_argument(
         "--sentences", metavar="N", type=int, default=1000, help="how many to test (default: 1000)"
     )
+    repair.add_argument("--test", metavar="FILE", help="sentences that the model never learnt from")
+    _add_reading(repair)
     _add_changes(repair)
     repair.add_argument("--out", metavar="DIR", help="the run folder (default: runs/repair)")
 

@@ -8,8 +8,7 @@ import pytest
 
 import relprobe
 from relprobe import Attack, LabelModel, RelprobeError
-from relprobe.analysis.intervals import Interval
-from relprobe.analysis.paired import shift
+from relprobe.analysis.intervals import Interval, shift
 from relprobe.cli import main
 from relprobe.data.settings import Data
 from relprobe.display.tables import latex

@@ -116,12 +116,13 @@ def test_code_named_in_the_settings_is_used_and_tabulated(execute, quick, tmp_pa
 
 
 def test_every_repair_and_seed_gives_its_own_model(execute, quick, tmp_path, cache):
-    methods = ["fgm", "pgd", "fat", "random", "salience", "mined", "combined"]
+    methods = ["fgm", "pgd", "fat", "random", "salience", "mined", "combined", "longer"]
     plan = {"repair.seeds_of": {"fgm": 2}, "training.epochs": 2, "attack.similarity": 0}
     execute("6", changes=quick | plan, methods=methods)
     table = pd.read_csv(tmp_path / "run/tables/repair_choice.csv")
-    assert dict(zip(table.method, table.seeds, strict=True)) == (
-        dict.fromkeys(["natural", *methods], 1) | {"fgm": 2}
+    assert list(table.method) == ["natural", *methods]
+    assert {"natural", "fat", "fgm"} <= set(
+        pd.read_csv(tmp_path / "run/tables/repair_attacks.csv").method
     )
     heads = [path.read_bytes() for path in cache.glob("stages/train/*/model-0/head.safetensors")]
     assert len(set(heads)) == len(methods) + 2

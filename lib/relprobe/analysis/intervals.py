@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from typing import Literal, NamedTuple
 
@@ -87,6 +88,20 @@ def share(outcomes: Sequence[bool], groups: Sequence[Hashable]) -> Interval:
     if len(set(outcomes)) == 1:
         return proportion([bool(outcomes[0])] * len(set(groups)))
     return mean(outcomes, groups)
+
+
+def shift(after: Sequence[bool], before: Sequence[bool]) -> Interval:
+    """The difference of two shares of the same sentences, with Bonett and Price's interval.
+
+    Resampling would claim certainty where the two agree on every sentence.
+    """
+    if not (n := len(after)):
+        return NOTHING
+    pairs = Counter(zip(after, before, strict=True))
+    gained, lost = pairs[True, False], pairs[False, True]
+    centre = (gained - lost) / (n + 2)
+    arm = 1.96 * math.sqrt(((gained + lost + 2) / (n + 2) - centre**2) / (n + 2))
+    return Interval((gained - lost) / n, max(centre - arm, -1), min(centre + arm, 1))
 
 
 def rank_correlation(x: Sequence[float], y: Sequence[float]) -> float:

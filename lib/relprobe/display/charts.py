@@ -73,51 +73,6 @@ def estimates(
     return alt.layer(*layers, title=alt.Title(title, subtitle=subtitle, frame="bounds"))
 
 
-def trade_off(
-    table: pd.DataFrame, x: str, y: str, name: str, cost: str
-) -> alt.LayerChart | alt.FacetChart:
-    """Accuracy `y` against accuracy `x`, with dashed rules through the first row, the baseline.
-
-    The columns "`x` change" and "`y` change" hold each row's paired difference from it.
-    """
-    records = table.to_dict("records")
-    rows = [
-        {"name": row[name], "cost": row[cost], "x": row[x], "y": row[y]}
-        | {"right": row[x] >= records[0][x]}
-        | {f"x {end}": records[0][x] + getattr(row[f"{x} change"], end) for end in ("low", "high")}
-        | {f"y {end}": records[0][y] + getattr(row[f"{y} change"], end) for end in ("low", "high")}
-        for row in records
-    ]
-    base = alt.Chart(pd.DataFrame(rows), width=420, height=330)
-    scale, axis = alt.Scale(zero=False, nice=False, padding=12), alt.Axis(format=".1%", tickCount=6)
-    across, left = (
-        alt.X(f, title=f"{x} accuracy", scale=scale, axis=axis) for f in ("x:Q", "x low:Q")
-    )
-    up, low = (alt.Y(f, title=f"accuracy {y}", scale=scale, axis=axis) for f in ("y:Q", "y low:Q"))
-    baseline = alt.Chart(pd.DataFrame(rows[:1])).mark_rule(strokeDash=[4, 3], tooltip=False)
-    lines = base.mark_rule(color="#d0d0d0", tooltip=False)
-    shown = [("x:Q", x, ".1%"), ("y:Q", y, ".1%"), ("cost:Q", cost, ".1f")]
-    tips = [alt.Tooltip("name:N"), *(alt.Tooltip(f, title=t, format=s) for f, t, s in shown)]
-    size = alt.Size(
-        "cost:Q",
-        title=cost,
-        scale=alt.Scale(range=[15, 170]),
-        legend=alt.Legend(orient="bottom", tickCount=4),
-    )
-    names = base.encode(across, up, text="name:N", tooltip=tips)
-    subtitle = "Lines are 95% intervals for the difference from the dashed baseline."
-    return alt.layer(
-        baseline.encode(across),
-        baseline.encode(up),
-        lines.encode(left, up, x2="x high:Q"),
-        lines.encode(across, low, y2="y high:Q"),
-        base.mark_circle(opacity=0.85).encode(across, up, size, tooltip=tips),
-        names.mark_text(align="left", dx=9, dy=-6).transform_filter("datum.right"),
-        names.mark_text(align="right", dx=-9, dy=-6).transform_filter("!datum.right"),
-        title=alt.Title("What each repair buys", subtitle=subtitle, frame="bounds"),
-    )
-
-
 def _theme() -> alt.theme.ThemeConfig:
     return {
         "config": {

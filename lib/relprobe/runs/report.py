@@ -1,8 +1,9 @@
 """A report: one notebook, executed in a run folder and rendered as a single page."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from html import escape
 from pathlib import Path
+from typing import Any
 
 import nbformat
 import vl_convert
@@ -13,7 +14,7 @@ from relprobe.files import write_atomically
 from relprobe.runs import folder
 from relprobe.runs.execute import drafted, run_chapter
 from relprobe.runs.fingerprint import checksum
-from relprobe.runs.settings import Settings
+from relprobe.runs.parameters import load_settings
 
 STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; max-width: 56em; margin: auto; padding: 0 1em 3em;
@@ -26,9 +27,12 @@ blockquote, .colophon { margin: 2em 0; color: #444; font-size: 14px }
 """
 
 
-def report(name: str, settings: Settings, out: str | Path | None) -> tuple[Path, dict[str, float]]:
+def report(
+    name: str, params: Mapping[str, Any], changes: Mapping[str, Any], out: str | Path | None
+) -> tuple[Path, dict[str, float]]:
     """Execute `notebooks/<name>.ipynb`. Gives its page, `<name>.html`, and its metrics."""
     notebook, file = Path(f"notebooks/{name}.ipynb"), f"{name}.html"
+    settings = load_settings(params, changes)
     with drafted([notebook], settings, out) as (path, work):
         result = run_chapter(notebook, settings, work)
         write_atomically(work / file, page(nbformat.read(work / notebook, 4), name.capitalize()))

@@ -1,0 +1,63 @@
+"""`relprobe repair`, and the records of chapter 6."""
+
+import json
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+
+import relprobe
+from relprobe import Attack, Training
+from relprobe.cli import main
+from relprobe.repairs.settings import Repair
+from relprobe.runs.repair import repair_settings
+from relprobe.runs.trials import Trials
+
+
+def test_a_saved_model_is_repaired_and_its_page_tells_of_the_saved_one(
+    tmp_path, corpus, model, sample, tiny_judge, capfd
+):
+    relprobe.save(model, tmp_path / "mine")
+    test, out = tmp_path / "held.jsonl", tmp_path / "out"
+    test.write_text("".join(json.dumps(e.to_record()) + "\n" for e in sample.test[::4]))
+    changes = {"attack.judge": tiny_judge, "attack.similarity": 0, "training.epochs": 1}
+    command = ["repair", corpus, "--model", tmp_path / "mine", "--test", test, "--out", out]
+    command += [word for k, v in changes.items() for word in ("--set", f"{k}={v}")]
+    assert main(list(map(str, command))) == 0
+    page, folder = capfd.readouterr().out.splitlines()
+
+    def accuracy(one):
+        return (
+            pd.Series(one.classify(sample.test[::4])).eq([e.label for e in sample.test[::4]]).mean()
+        )
+
+    right = pd.read_csv(out / "tables/repaired_shares.csv").set_index("measure").loc["right"]
+    repaired = relprobe.load(folder)
+    assert (right.before, right.after) == pytest.approx((accuracy(model), accuracy(repaired)))
+    assert repaired.checksum() != model.checksum()
+    assert page == str(out / "repair.html")
+    assert "the model as you gave it" in (out / "repair.html").read_text(encoding="utf-8")
+
+
+def test_anything_but_a_relprobe_model_is_an_encoder(tiny_bert):
+    settings = repair_settings("sample", str(tiny_bert))
+    assert settings["model"] is None and settings["training"]["encoder"] == str(tiny_bert)
+    with pytest.raises(relprobe.RelprobeError, match="There is no folder"):
+        repair_settings("sample", "./nowhere")
+
+
+def test_a_record_serves_until_its_settings_change(
+    tmp_path, sample, tiny_bert, tiny_judge, monkeypatch
+):
+    data = replace(sample, train=sample.train[::4])
+    training = Training(encoder=str(tiny_bert), epochs=1, learning_rate=4e-3)
+    rules = Attack(judge=str(tiny_judge), similarity=0)
+    plain = Trials(data, training, rules, Repair(sentences=20, variants=1))
+    recorded = replace(plain, records=str(tmp_path))
+    expected = plain("names", 0, "test")
+    pd.testing.assert_frame_equal(recorded("names", 0, "test"), expected)
+
+    monkeypatch.setattr(Trials, "model", lambda *_: pytest.fail("trained"))
+    pd.testing.assert_frame_equal(recorded("names", 0, "test"), expected)
+    with pytest.raises(pytest.fail.Exception):
+        replace(recorded, training=training.model_copy(update={"epochs": 2}))("names", 0, "test")
