@@ -16,6 +16,7 @@ parts:
   - caption: How to
     chapters:
       - file: book/audit
+      - file: book/repair
       - file: book/own-data
       - file: book/own-model
       - file: book/own-code

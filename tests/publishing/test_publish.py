@@ -24,7 +24,7 @@ Old {figure}`old`, new {figure}`mine_accuracy:.2f`.
 ```{findings}
 - On DATA it is right
   on {figure}`DATA_accuracy`.
-- Repair gains {figure}`repair_attack_reduction`.
+- Repair gains {figure}`repair_failure_reduction`.
 ```
 
 ```{headline}
