@@ -75,8 +75,7 @@ def load_classifier(source: str | Path, template: Template | None) -> Model:
             f"from word vectors. {WRAP}"
         )
     template = template or recognised(tokenizer)
-    unset = template and template.shows_entities and "spacing" not in template.model_fields_set
-    if template and unset and ignores_spaces(tokenizer):
+    if template and template.shows_entities and ignores_spaces(tokenizer):
         # Joining can only alter its pieces, as "do n't" becomes "don ' t".
         template = template.model_copy(update={"spacing": "words"})
     model.encode = TemplateEncoding(tokenizer, model.encode.limit, template)
