@@ -7,7 +7,8 @@ from pathlib import Path
 import relprobe
 
 PACKAGE = Path(relprobe.__file__).parent
-ORDER = "data models attacks analysis training contributions display manuscripts runs cli".split()
+ORDER = """data models attacks analysis training repairs
+    contributions display manuscripts runs cli""".split()
 
 
 def imported(path):

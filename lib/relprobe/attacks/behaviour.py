@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Generator, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -176,22 +177,25 @@ class OtherNames:
 
     def __init__(self, donors: Iterable[Example]) -> None:
         self.donors: dict[Hashable, list[Example]] = defaultdict(list)
+        self.holders: dict[tuple[Hashable, str], list[int]] = defaultdict(list)
         for donor in donors:
-            self.donors[self._kind(donor)].append(donor)
+            kind = self._kind(donor)
+            for name in compress(names(donor), _proper(donor)):
+                for word in _content(name):
+                    self.holders[kind, word].append(len(self.donors[kind]))
+            self.donors[kind].append(donor)
 
     def __call__(self, sentence: Example, random: Random) -> Example | None:
-        old, proper = names(sentence), _proper(sentence)
-        used = set(map(normalise, sentence.words))
-        offers = [
-            [new if named else kept for new, kept, named in zip(given, old, proper, strict=True)]
-            for given in map(names, self.donors.get(self._kind(sentence), []))
-            if not any(
-                named and _content(new) & used for new, named in zip(given, proper, strict=True)
-            )
-        ]
-        if not any(proper) or not offers:
+        kind, proper = self._kind(sentence), _proper(sentence)
+        used, donors = set(map(normalise, sentence.words)), self.donors.get(kind, [])
+        clashing = {i for word in used for i in self.holders.get((kind, word), ())}
+        if not any(proper) or len(clashing) == len(donors):
             return None
-        return renamed(sentence, offers[random.integers(len(offers))])
+        chosen = int(random.integers(len(donors) - len(clashing)))
+        for i in sorted(clashing):  # count only the donors that share no word with the sentence
+            chosen += i <= chosen
+        offer = zip(names(donors[chosen]), names(sentence), proper, strict=True)
+        return renamed(sentence, [new if named else kept for new, kept, named in offer])
 
     def _kind(self, sentence: Example) -> Hashable:
         """What a donor must share. A name that takes "the" is replaced by one that does."""
