@@ -20,7 +20,7 @@ def test_the_reduction_averages_the_families_shares_of_right_answers():
 
 def test_sentences_are_paired_and_seeds_widen_the_interval():
     same = [table(100)] * 3
-    assert change(same, same, "right") == pytest.approx((0, 0, 0))
+    assert change(same, same, "right") == pytest.approx((0, np.nan, np.nan), nan_ok=True)
     steady = change([table(120)] * 3, same, "right")
     erratic = change([table(60), table(120), table(180)], same, "right")
     assert steady.value == pytest.approx(erratic.value)

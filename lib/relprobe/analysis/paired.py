@@ -20,6 +20,7 @@ def estimate(statistic: Statistic, *recipes: Seeds) -> Interval:
     """A statistic of the recipes' mean outcomes, with a two-way bootstrap interval (Owen 2007).
 
     Each resample draws the sentences once for all recipes, and each recipe's seeds on their own.
+    Where all resamples agree, as with no failure left, they would claim certainty: it gives none.
     """
     random, n = np.random.default_rng(0), len(recipes[0][0])
     if not n:
@@ -30,9 +31,10 @@ def estimate(statistic: Statistic, *recipes: Seeds) -> Interval:
         mixed = np.einsum("ds,sdc->dc", _weights(len(seeds), random), each)  # draw, seed, column
         means.append(pd.DataFrame(mixed, columns=seeds[0].columns))
     value, *draws = statistic(*means).replace([np.inf, -np.inf], np.nan)
-    if n < FEWEST or math.isnan(value):
+    low, high = pd.Series(draws).quantile([0.025, 0.975])
+    if n < FEWEST or math.isnan(value) or math.isclose(low, high, abs_tol=1e-9):
         return Interval(value, math.nan, math.nan)
-    return Interval(value, *map(float, np.nanpercentile(draws, [2.5, 97.5])))
+    return Interval(value, low, high)
 
 
 def _weights(count: int, random: np.random.Generator) -> np.ndarray:
