@@ -12,8 +12,8 @@ from relprobe.analysis import published
 from relprobe.contributions import published as task
 from results import NAMES, data_sets, results, shown
 
-OURS = {"Wiki80": ("wiki80_full", "wiki80"), "TACRED": ("tacred", "semeval2010")}
-"""For each of the paper's data sets, those of ours that may stand beside it, best first."""
+OURS = {"Wiki80": ("wiki80_full", "wiki80"), "TACRED": ("tacred",)}
+"""For each of the paper's data sets, ours that are the same, best first."""
 HEADS = {"cls": "BERT", "entity": "MTB"}
 ATTACKS = {"hotflip": "HotFlip", "pwws": "PWWS", "textfooler": "TextFooler"}
 FORMATS = {"edits": ".1f", "confidence_change": "+.2f"}
@@ -60,23 +60,19 @@ class Comparison(SphinxDirective):
 
 def _relations(measure: str, figures: dict[str, float]) -> Iterator[Row]:
     """The header and rows of one measure of Li et al."""
-    have = data_sets(figures)
-    pairs = {
-        paper: next((name for name in names if name in have), names[-1])
-        for paper, names in OURS.items()
-    }
+    have, spec = data_sets(figures), FORMATS.get(measure, ".1%")
+    pairs = {paper: [name for name in names if name in have][:1] for paper, names in OURS.items()}
 
     def row(title: str, theirs: Mapping[str, float], key: str) -> Row:
         yield title
         for paper, ours in pairs.items():
-            yield shown(theirs.get(paper), FORMATS.get(measure, ".1%"))
-            yield _ours(figures, f"{ours}_{key}", FORMATS.get(measure, ".1%"))
+            yield shown(theirs.get(paper), spec)
+            yield from (_ours(figures, f"{name}_{key}", spec) for name in ours)
 
-    yield ["Model", *(t for p, o in pairs.items() for t in (f"Paper, {p}", f"Ours, {NAMES[o]}"))]
+    titles = ([f"Paper, {p}", *(f"Ours, {NAMES[name]}" for name in o)] for p, o in pairs.items())
+    yield ["Model", *(title for some in titles for title in some)]
     if measure == "cue_share":
-        yield row(
-            "Successes due to a cue", {"TACRED": published.CUE_SHARE}, "paper_rules_cue_share"
-        )
+        yield row("Due to a cue", {"TACRED": published.CUE_SHARE}, "paper_rules_cue_share")
         return
     for head, model in HEADS.items():
         if measure == "score":

@@ -1,4 +1,4 @@
-"""A run's results in prose pages: `figure`, `findings`, `headline` and `excerpt`."""
+"""A run's results in prose pages: `figure`, `estimate`, `findings`, `headline` and `excerpt`."""
 
 import json
 import re
@@ -15,6 +15,7 @@ import offline
 from relprobe.runs.book import RESULTS
 
 DASH = "–"
+KEY = r"\{(?:figure|estimate)\}`(\w+)"
 NAMES = {
     "sample": "the sample",
     "wiki80": "Wiki80",
@@ -51,10 +52,20 @@ class Figure(SphinxRole):
         return [nodes.Text(shown(results(self.env).get(key), *spec))], []
 
 
+class Estimate(SphinxRole):
+    """The same with its 95% interval, from the keys that end in `_low` and `_high`."""
+
+    def run(self) -> tuple[list[nodes.Node], list[nodes.system_message]]:
+        (key, *spec), figures = self.text.split(":", 1), results(self.env)
+        value, low, high = (shown(figures.get(key + end), *spec) for end in ("", "_low", "_high"))
+        return [nodes.Text(value if low == DASH else f"{value} ({low} to {high})")], []
+
+
 class Findings(SphinxDirective):
     """A list whose items stand only if the run has all their figures.
 
-    An item with the word DATA, in its text and its keys, is repeated for each data set.
+    An item with the word DATA, in its text and its keys, is repeated for each data set. The item
+    CHAPTERS stands for what the cells that are tagged `finding` say.
     """
 
     has_content = True
@@ -67,7 +78,10 @@ class Findings(SphinxDirective):
             for item in re.split(r"\n+(?=- )", "\n".join(self.content))
             for name in (names if "DATA" in item else [""])
         ]
-        kept = [i for i in items if figures.keys() >= set(re.findall(r"\{figure\}`(\w+)", i))]
+        said = filter(None, (data.get("text/markdown") for data in _outputs(self.env, "finding")))
+        found = "\n".join(f"- {''.join(text)}" for text in said)
+        known = (i for i in items if figures.keys() >= set(re.findall(KEY, i)))
+        kept = list(filter(None, (found if i.strip() == "- CHAPTERS" else i for i in known)))
         note = [SAMPLE] if kept and "sample" in names else []
         return self.parse_text_to_nodes("\n\n".join([*note, "\n".join(kept) or NOTHING]))
 
@@ -102,6 +116,7 @@ def _outputs(env: BuildEnvironment, tag: str) -> Iterator[dict[str, Any]]:
 
 def setup(app: Sphinx) -> ExtensionMetadata:
     app.add_role("figure", Figure())
+    app.add_role("estimate", Estimate())
     for directive in Excerpt, Findings, Headline:
         app.add_directive(directive.__name__.lower(), directive)
     return {"parallel_read_safe": True}

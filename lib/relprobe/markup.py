@@ -1,7 +1,8 @@
 """The HTML from which sentences and results draw themselves in a notebook. All text is escaped.
 
-Each card has its own light ground, so it reads the same in light and dark themes. Salience is
-one hue from light to dark, entities are bracketed and edits are boxed: none needs colour vision.
+Each card has its own light ground, so it reads the same in light and dark themes. Salience is a
+number and one hue from light to dark, entities are bracketed and edits are boxed: none needs colour
+vision. All three have a tag of their own, since GitHub's notebook view drops every style.
 """
 
 from collections.abc import Collection, Sequence
@@ -13,17 +14,24 @@ CARD = (
     "background:#fff;color:#1a1a1a;border:1px solid #bbb;border-radius:4px;padding:.6em .8em;"
     "margin:.5em 0;overflow-wrap:anywhere;font-size:15px"
 )
+BOX = "text-decoration:none;outline:1.5px solid #1a1a1a;padding:1px;margin:2px"
 SHOWN = 10
 """The most results of a list that are drawn."""
 
 
 class Shading(Protocol):
-    """A score for each word, and for the words to shade a darkness from 0 to 1."""
+    """A score for each word, and the positions to shade, the most salient first."""
 
     @property
     def scores(self) -> Sequence[float]: ...
 
-    def scaled(self) -> dict[int, float]: ...
+    @property
+    def order(self) -> list[int]: ...
+
+
+def peak(*shadings: Shading | None) -> float:
+    """The greatest score of any shaded word, for sentences that share a scale."""
+    return max((s.scores[i] for s in shadings if s for i in s.order[:1]), default=0.0)
 
 
 def sentence(
@@ -31,18 +39,30 @@ def sentence(
     entities: Sequence[tuple[int, int]],
     shading: Shading | None = None,
     edited: Collection[int] = (),
+    top: float | None = None,
 ) -> str:
-    shades, spans = shading.scaled() if shading else {}, []
-    for i, word in enumerate(words):
-        style = f"padding:1px;margin:1px;background:rgba(230,159,0,{0.85 * shades.get(i, 0):.2f})"
-        style += ";outline:1.5px solid #1a1a1a" if i in edited else ""
-        style += ";font-weight:700" if any(a <= i < b for a, b in entities) else ""
-        tip = f' title="salience {shading.scores[i]:.3g}"' if shading else ""
-        spans.append(f'<span style="{style}"{tip}>{escape(word)}</span>')
+    """Under each shaded word is its score, where `top`, by default the greatest, is 100."""
+    top, spans = peak(shading) if top is None else top, list(map(escape, words))
+    for i in edited:
+        spans[i] = f'<ins style="{BOX}">{spans[i]}</ins>'
+    for i in shading.order if shading else ():
+        share = max(shading.scores[i], 0) / top if shading and top > 0 else 0
+        word = f'<span style="padding:1px;background:rgba(230,159,0,{0.85 * share:.2f})">'
+        number = f'<rt style="font-size:11px;color:#444">{100 * share:.0f}</rt>'
+        spans[i] = f'<ruby style="ruby-position:under">{word}{spans[i]}</span>{number}</ruby>'
+    for i in {i for start, end in entities for i in range(start, end)}:
+        spans[i] = f"<b>{spans[i]}</b>"
     for name, (start, end) in zip(("head", "tail"), entities, strict=False):
         spans[start] = "[" + spans[start]
         spans[end - 1] += f"]<sub>{name}</sub>"
-    return f'<div style="line-height:1.9">{" ".join(spans)}</div>'
+    return f'<div style="line-height:{2.3 if shading else 1.9}">{" ".join(spans)}</div>'
+
+
+def legend(entities: bool, sentences: int = 1) -> str:
+    """The words that explain a shaded card."""
+    where = " in either sentence" if sentences > 1 else ""
+    scale = f"Numbers and shades are salience, with the greatest{where} as 100."
+    return note(scale + " Entities are left out, since no attack edits them." * entities)
 
 
 def card(*parts: str) -> str:

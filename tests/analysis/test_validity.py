@@ -28,4 +28,4 @@ def test_every_committed_label_is_of_a_committed_attempt():
     pairs = pairs.assign(edits=pairs.edits.str.replace(r"\w+>", "", regex=True))
     joined = pairs.merge(attempts, on=["model", "rules", "index", "attack", "edits"])
     assert len(joined) == len(pairs) and set(joined.outcome) == {"success"}
-    assert all(0 < figure <= 1 for figure in validity.headline(labels, attempts).values())
+    assert all(0 < figure.value <= 1 for figure in validity.headline(labels, attempts).values())

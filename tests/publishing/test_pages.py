@@ -11,6 +11,10 @@ def test_our_figures_stand_beside_the_papers_own():
     header, *rows = map(list, comparison._relations("success", figures))
     assert header[-1] == "Ours, TACRED"
     assert ["MTB, PWWS", "30.5%", "**20.0%**", "22.1%", "**–**"] in rows
+    del figures["tacred_majority_share"]
+    header, *rows = map(list, comparison._relations("success", figures))
+    assert header == ["Model", "Paper, Wiki80", "Ours, Wiki80", "Paper, TACRED"]
+    assert ["MTB, PWWS", "30.5%", "**20.0%**", "22.1%"] in rows
     assert ["Triples", "0.138", "**0.100**", "0.223", "**–**"] in map(
         list, comparison._pipeline("", {"ncg_itnlp_triples_f1": 0.1, "ncg_sample_triples_f1": 1})
     )

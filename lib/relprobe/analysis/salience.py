@@ -49,9 +49,9 @@ class Salience:
 
     def _repr_html_(self) -> str:
         error = "" if self.error is None else f"; completeness error {self.error:.1%}"
-        about = f"Salience for {self.target} by {self.method}{error}. Darker is more salient."
+        about = f"Salience for {self.target} by {self.method}{error}."
         words = markup.sentence(self.example.words, self.example.spans, self)
-        return markup.card(words, markup.note(about))
+        return markup.card(words, markup.note(about), markup.legend(bool(self.example.spans)))
 
 
 def targets_of(victim: Victim, examples: Sequence[Example], target: str | None) -> list[str]:

@@ -69,15 +69,26 @@ def agreement(labels: pd.DataFrame) -> tuple[int, Interval, float]:
     return len(twice), alike, (alike.value - chance) / (1 - chance)
 
 
-def headline(labels: pd.DataFrame, attempts: pd.DataFrame) -> dict[str, float]:
-    """The figures of `book/results.json` that rest on the committed labels and attempts."""
+def headline(labels: pd.DataFrame, attempts: pd.DataFrame) -> dict[str, Interval]:
+    """The figures of `book/results.json` that rest on the committed labels and attempts.
+
+    The share that keeps the meaning is given for each model, and pooled over a data set's models.
+    """
     pairs = labels[labels.expected == ""]
     searched = attempts[(attempts.attack == "exhaustive") & (attempts.rules == "meaning")]
-    figures = {"label_agreement": agreement(labels)[1].value}
+    figures = {"label_agreement": agreement(labels)[1]}
     for (dataset, rules), rows in pairs.groupby(["dataset", "rules"]):
-        prefix = "" if dataset == "wiki80" else f"{dataset}_"
-        prefix += "paper_rules_" if rules == "paper" else ""
-        figures[f"{prefix}meaning_kept"] = _yes(rows.label).value
+        key = "paper_rules_meaning_kept" if rules == "paper" else "meaning_kept"
+        figures[key if dataset == "wiki80" else f"{dataset}_{key}"] = _yes(rows.label)
+        for model, own in rows.groupby("model"):
+            figures[f"{model}_{key}".replace("-", "_")] = _yes(own.label)
     for row in broken(searched).to_dict("records"):
-        figures[f"{row['model'].replace('-', '_')}_meaning_success"] = row["broken"].value
+        figures[f"{row['model'].replace('-', '_')}_meaning_success"] = row["broken"]
     return figures
+
+
+def summary(labels: pd.DataFrame, rules: str) -> str:
+    """In Markdown, how many of each model's labelled successes keep the meaning."""
+    rows = confirmed(labels[(labels.expected == "") & (labels.rules == rules)], ["model"])
+    shares = (f"{r.confirmed:.0%} of {r.labelled} for `{r.model}`" for r in rows.itertuples())
+    return ", ".join(shares)

@@ -72,8 +72,9 @@ class Attempt:
         if self.final != self.original:
             sides += [(f"{'Adversarial' if self.success else 'Edited'}: {now}", self.final, after)]
         boxed = [{i for c in changes for i in range(c[k].start, c[k].stop)} for k in (0, 1)]
+        top = markup.peak(before, after)
         columns = (
-            markup.note(title) + markup.sentence(e.words, e.spans, shading, edited)
+            markup.note(title) + markup.sentence(e.words, e.spans, shading, edited, top)
             for (title, e, shading), edited in zip(sides, boxed, strict=False)
         )
         queries = f"{self.queries} {'query' if self.queries == 1 else 'queries'}"
@@ -88,7 +89,8 @@ class Attempt:
             "skipped": f"did not attack it: the model already answers {now}",
         }[self.outcome]
         notes = markup.note(f"{self.attack} {outcome.removesuffix('.')}."), markup.note(remark)
-        return markup.card(markup.side_by_side(*columns), *notes)
+        legend = markup.legend(bool(self.original.spans), len(sides)) if before else ""
+        return markup.card(markup.side_by_side(*columns), *notes, legend)
 
     def _repr_html_(self) -> str:
         return self.html()

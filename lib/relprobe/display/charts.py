@@ -79,6 +79,7 @@ def _theme() -> alt.theme.ThemeConfig:
             "background": "white",
             "view": {"continuousWidth": 420, "continuousHeight": 240, "stroke": None},
             "mark": {"color": PALETTE[0], "tooltip": True},
+            "tooltipFormat": {"numberFormat": ",.3~f"},
             "text": {"color": "#222222"},
             "rule": {"color": "#555555"},
             "range": {"category": list(PALETTE)},

@@ -29,6 +29,12 @@ def listing(items: Iterable[object]) -> str:
     return between.join(first) + before_last + last if first else last
 
 
+def called(name: str, experiment: Any) -> str:
+    """A model in a sentence that stands alone, such as "MiniLM on wiki80"."""
+    data = experiment.data.name
+    return plain(f"{name.removeprefix(f'{data}, ')} on {data}")
+
+
 def source(*functions: Callable[..., Any]) -> None:
     """Show the library's own code, so that a chapter never repeats it."""
     code = "\n\n".join(textwrap.dedent(inspect.getsource(function)) for function in functions)

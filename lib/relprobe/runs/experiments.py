@@ -225,14 +225,25 @@ def judge_targets(
 def showable(
     experiment: Experiment, targets: list[Example], settings: Settings
 ) -> tuple[list[Example], str]:
-    """Sentences for worked examples, and words that say where they come from.
+    """Sentences for worked examples, and a remark for each card that says where it comes from.
 
     They are `targets`, or under `examples: probes` the project's own, which may be published.
     """
     if settings.examples == "corpus" or experiment.data.is_sample:
-        return targets, "test sentences"
+        return targets, "A test sentence."
     own = [e for e in probes(experiment.data.name) if e.label in experiment.model.labels]
-    return own, "model-written probe sentences, which are not from the corpus"
+    return own, "A probe: a model-written sentence that is not in the corpus, and in no rate."
+
+
+def quickest(experiments: Mapping[str, Experiment]) -> tuple[str, Experiment]:
+    """The name of the model with the smallest encoder, and its experiment: for an exercise."""
+
+    def size(name: str) -> int:
+        model = experiments[name].model
+        return model.network.encoder.num_parameters() if isinstance(model, Model) else 0
+
+    name = min(best_on_validation(experiments) | dict(experiments), key=size)
+    return name, experiments[name]
 
 
 def varied_successes(lists: Iterable[Sequence[Attempt]], most: int) -> list[Attempt]:

@@ -104,11 +104,16 @@ class Run:
         self._write(f"tables/{self._slug(name, '_')}.csv", text)
         return table
 
-    def save_metrics(self, metrics: Mapping[str, float]) -> None:
-        """Add headline numbers to `summary.json`. One that is undefined is left out."""
-        for key, value in metrics.items():
-            if not math.isnan(value):
-                self._result.metrics[self._slug(key, "_")] = float(value)
+    def save_metrics(self, metrics: Mapping[str, Any]) -> None:
+        """Add headline numbers to `summary.json`. One that is undefined is left out.
+
+        An interval also gives the keys `<key>_low` and `<key>_high`.
+        """
+        for key, given in metrics.items():
+            values = given if hasattr(given, "low") else [given]
+            for end, value in zip(("", "_low", "_high"), values, strict=False):
+                if not math.isnan(value):
+                    self._result.metrics[self._slug(key, "_") + end] = float(value)
         self._saved()
 
     def save_attempts(
