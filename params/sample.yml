@@ -1,15 +1,17 @@
 # The default: embedded, model-written sample data. It downloads nothing but its encoder and judge.
 data: sample
 training:
-  - {head: entity, regime: [natural, fat], steps: 2, batch_size: 16}
-  - {head: cls, batch_size: 16}
+  - {head: entity, regime: [natural, fat], steps: 2, batch_size: 16, epochs: 3}
+  - {head: cls, batch_size: 16, epochs: 3}
 attack:
   sentences: 150
-  paper_sentences: 50
+  recipes: [exhaustive, pwws, guided]
+  paper_sentences: 30
+  tested_sentences: 60
   substitutes: wordnet  # shipped; under the paper's rules two recipes would download a dictionary
   language_model: null
 salience:
-  compared: 30
+  compared: 20
 repair:
   methods: [fat, names+distractors+consistency]  # `combined` also judges synonyms for the training split
   sentences: 60

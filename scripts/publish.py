@@ -22,7 +22,7 @@ from relprobe.display.charts import MIME_TYPE
 from relprobe.errors import RelprobeError
 from relprobe.files import write_atomically
 from relprobe.runs import book, chapters, folder
-from relprobe.runs.execute import WIDGET
+from relprobe.runs.kernel import WIDGET
 from relprobe.runs.parameters import load_settings
 from relprobe.runs.settings import Settings
 

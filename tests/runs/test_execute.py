@@ -8,6 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import nbformat
+import psutil
 import pytest
 import yaml
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
@@ -133,6 +134,16 @@ def test_a_failed_rerun_changes_nothing(root, unrendered, hub, contents, capsys)
     message = capsys.readouterr().err.partition("relprobe: ")[2]
     assert "nobody/encoder" in message and len(message.splitlines()) < 5
     assert contents(Path("here")) == before
+
+
+def test_chapters_share_a_process_and_no_variable(root, unrendered):
+    for name in "01_first", "02_second":
+        seen = f"import os; run.save_metrics({{'{name} pid': os.getpid()}})"
+        write_chapter(root, name, f"assert 'os' not in globals() and len(In) == 4; {seen}")
+    assert main(["run", "tiny", "--out", "here"]) == 0
+    figures = json.loads(Path("here/summary.json").read_text())
+    assert figures["01_first_pid"] == figures["02_second_pid"]
+    assert not psutil.pid_exists(int(figures["01_first_pid"]))
 
 
 def test_a_first_run_that_fails_keeps_its_finished_chapters(root, capsys):
