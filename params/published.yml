@@ -3,15 +3,15 @@ examples: probes
 records: ../published/records
 data: [wiki80, semeval2010]
 model:
-  - {source: wiki80, name: RoBERTa-base, only: wiki80}
-  - {source: wiki80-bert-entity, name: BERT-base entity head, only: wiki80}
-  - {source: wiki80-bert-cls, name: BERT-base cls head, only: wiki80}
+  - {source: wiki80, name: RoBERTa-base, only: wiki80, score_only: true}
+  - {source: wiki80-bert-entity, name: BERT-base entity head, only: wiki80, score_only: true}
+  - {source: wiki80-bert-cls, name: BERT-base cls head, only: wiki80, score_only: true}
   - {source: wiki80-minilm, name: MiniLM, only: wiki80}
-  - {source: semeval2010, name: RoBERTa-base, only: semeval2010}
+  - {source: semeval2010, name: RoBERTa-base, only: semeval2010, score_only: true}
 attack:
   sentences: 5600  # the whole test split, since few fall to a true synonym
   recipes: [exhaustive]
-  paper_sentences: 600
-  tested_sentences: 1600
+  paper_sentences: 500
+  tested_sentences: 1000
 salience:
-  compared: 100
+  compared: 30

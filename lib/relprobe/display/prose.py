@@ -44,7 +44,7 @@ def source(*functions: Callable[..., Any]) -> None:
 def introduce(datasets: list[Dataset], paper: bool = True) -> None:
     """Say which data the page is about, and which of the paper's stands beside it."""
     lines = []
-    for data in datasets:
+    for data in {data.name: data for data in datasets}.values():
         kind = f"Data: **{plain(data.name)}**."
         if data.is_sample:
             kind = "**Sample data**: this page shows the method, not a finding."
