@@ -21,6 +21,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from relprobe import paths
 from relprobe.display import charts
+from relprobe.display.browser import browser as failures
 from relprobe.runs import book
 
 BUILT = os.environ.get("RELPROBE_BOOK")
@@ -68,11 +69,14 @@ def _stand_in_chapter():
         charts.enable()
         chart = alt.Chart(counts, title="Labels", width=600).mark_bar()
         drawn = chart.encode(x="count", y="label", color="label")._repr_mimebundle_()
+    failed = pd.DataFrame({"index": range(9), "relation": "a", "answer": "b", "change": MARKUP})
+    failed = failed.assign(cause=["cue'"] * 2 + [MARKUP] * 7)
     cells = [
         new_markdown_cell(PROSE),
         _shown(drawn),
         _shown({"text/markdown": COMPUTED, "text/plain": "Markdown"}),
         _shown({"text/html": wide.to_html()}),
+        _shown({"text/html": failures(failed).data}),
         _shown({"text/markdown": wide.to_markdown()}),
         _shown({"text/html": '<div class="colophon"><pre>budget: 3</pre></div>'}),
     ]
@@ -223,6 +227,19 @@ def test_outputs_render_and_a_users_text_stays_text(page, chapter_pages):
     page.locator(".chart .role-mark > path").first.hover()
     expect(page.locator("#vg-tooltip-element")).to_contain_text(MARKUP)
     expect(page.locator("#markup, .cell_output a")).to_have_count(0)
+
+
+@stand_in_only
+def test_failures_are_filtered_and_their_text_stays_text(page, chapter_pages):
+    visit(page, chapter_pages[0])
+    rows = page.locator(".failures b")
+    expect(rows).to_have_count(6)
+    page.get_by_text("Show more").click()
+    expect(rows).to_have_text([MARKUP] * 9)
+    page.get_by_label("cause").select_option("cue'")
+    expect(page.locator(".failures")).to_contain_text("2 of 9 failures")
+    page.get_by_label("words").fill("absent")
+    expect(rows).to_have_count(0)
 
 
 @pytest.mark.skipif(not BUILT, reason="needs the real chapters")

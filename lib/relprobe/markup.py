@@ -15,6 +15,7 @@ CARD = (
     "margin:.5em 0;overflow-wrap:anywhere;font-size:15px"
 )
 BOX = "text-decoration:none;outline:1.5px solid #1a1a1a;padding:1px;margin:2px"
+RUBY = "ruby-position:under;white-space:nowrap"
 SHOWN = 10
 """The most results of a list that are drawn."""
 
@@ -49,7 +50,7 @@ def sentence(
         share = max(shading.scores[i], 0) / top if shading and top > 0 else 0
         word = f'<span style="padding:1px;background:rgba(230,159,0,{0.85 * share:.2f})">'
         number = f'<rt style="font-size:11px;color:#444">{100 * share:.0f}</rt>'
-        spans[i] = f'<ruby style="ruby-position:under">{word}{spans[i]}</span>{number}</ruby>'
+        spans[i] = f'<ruby style="{RUBY}">{word}{spans[i]}</span>{number}</ruby>'
     for i in {i for start, end in entities for i in range(start, end)}:
         spans[i] = f"<b>{spans[i]}</b>"
     for name, (start, end) in zip(("head", "tail"), entities, strict=False):

@@ -1,11 +1,14 @@
 import base64
+import math
 import sys
 
 import altair as alt
 import nbformat
 import pandas as pd
 import pytest
+import vl_convert
 
+from relprobe.analysis.intervals import Interval
 from relprobe.display import charts
 
 
@@ -30,6 +33,13 @@ def test_a_chart_is_stored_as_its_spec_and_a_small_picture(chart):
     assert len(picture) < 20_000
     assert "text/html" not in stored
     nbformat.v4.new_output("display_data", stored)  # validates
+
+
+def test_rows_keep_their_order_where_one_has_no_interval():
+    rates = [Interval(0.5, math.nan, math.nan), Interval(0.2, 0.1, 0.3)]
+    drawn = charts.estimates(pd.DataFrame({"row": ["z", "a"], "rate": rates}), "rate", "row", "T")
+    svg = vl_convert.vegalite_to_svg(drawn.to_dict())
+    assert "with 2 values: z, a" in svg
 
 
 def test_colab_keeps_its_renderer_and_takes_the_theme(chart, monkeypatch):

@@ -1,15 +1,21 @@
+from dataclasses import replace
 from html.parser import HTMLParser
 from unittest.mock import Mock
 
 import pytest
+from bs4 import BeautifulSoup
 from markdown_it import MarkdownIt
 
 import relprobe
+from relprobe.analysis.salience import Salience
 from relprobe.attacks.recipes import RECIPES
+from relprobe.data.variants import renamed
+from relprobe.display.browser import failure_table
 from relprobe.display.explorer import explorer, playground
 from relprobe.display.prose import plain
 
 HOSTILE = '<script>"x"</script>'
+TAGS = {"div", "span", "sub", "b", "ins", "ruby", "rt"}
 TEXT = "<e1>Tarn Press</e1> was founded by <e2>Mira Holt</e2>."
 
 
@@ -35,7 +41,7 @@ def test_each_result_displays_its_words_and_labels_as_text(victim):
     )
     for result in victim.predict(example), attempt, *relprobe.explain(victim, [example]):
         text, tags = text_and_tags(result._repr_html_())
-        assert text.count(HOSTILE) >= 2 and tags <= {"div", "span", "sub"}
+        assert text.count(HOSTILE) >= 2 and tags <= TAGS
 
 
 @pytest.mark.parametrize("text", [HOSTILE, "*a* _b_ `c` [d](e) &amp; \\ | # $x$ {ref}`y`", "é 中"])
@@ -65,7 +71,7 @@ def test_lists_sentences_and_models_display_as_cards(victim, sample):
     for results in *lists, sample.test[:12]:
         assert isinstance(results, list)
         text, tags = text_and_tags(results._repr_html_())
-        assert text.count("]head") >= 10 and "and 2 more" in text and tags <= {"div", "span", "sub"}
+        assert text.count("]head") >= 10 and "and 2 more" in text and tags <= TAGS
     assert "[Tarn Press]head" in text_and_tags(relprobe.parse(TEXT)._repr_html_())[0]
     assert HOSTILE in text_and_tags(victim._repr_html_())[0]
     assert len(repr(sample)) < 100
@@ -89,6 +95,33 @@ def test_an_unchanged_sentence_is_not_called_adversarial(victim):
     [attempt] = relprobe.attack(victim, TEXT, "pwws", relprobe.Attack(similarity=0, budget=1))
     text, _ = text_and_tags(attempt._repr_html_())
     assert "Adversarial" not in text and "stopped after 1 query" in text and text.count("Holt") == 1
+
+
+def test_salience_is_written_on_one_scale_in_tags_that_need_no_style(victim):
+    [attempt] = relprobe.attack(victim, TEXT, "pwws", relprobe.Attack(rules="paper", similarity=0))
+    before = Salience(attempt.original, "other", "m", [9, 9, 1, 2, 0, 9, 9, 0])
+    after = Salience(attempt.final, "other", "m", [9, 9, 1, 4, 0, 9, 9, 0])
+    card = BeautifulSoup(attempt.html(before, after), "html.parser")
+    assert [int(number.text) for number in card("rt")] == [25, 50, 0, 0, 25, 100, 0, 0]
+    assert [word.text for word in card("ins")] == ["founded", attempt.final.words[3]]
+    assert "Entities are left out" in card.text and not card.select("b rt")
+
+
+def test_a_listed_failure_gives_away_no_name_and_no_sentence(victim, sample):
+    original = next(e for e in sample.test if "founded" in e.words)
+    [tested] = relprobe.check(victim, [replace(original, label=HOSTILE)], "capitals")
+    variants = {
+        f"{len(original.context) - 1} of {len(original.words)} words changed": tested.final,
+        "other names": renamed(original, [("Zed",), ("Yon",)]),
+        "head and tail exchanged": original.exchanged(),
+        "founded → made": original.swap(original.words.index("founded"), "made"),
+        "+ Or so .": replace(original, words=(*original.words, "Or", "so", ".")),
+    }
+    attempts = [replace(tested, original=original, final=final) for final in variants.values()]
+    table = failure_table(attempts, sample, sentences=False)
+    assert list(table.change) == list(variants) and "sentence" not in table
+    assert set(table["index"]) == {sample.test.index(original)}
+    assert failure_table(attempts, sample, sentences=True).sentence[0] == tested.final.marked
 
 
 def test_the_playground_recovers_from_an_interrupt(victim):

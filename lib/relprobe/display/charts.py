@@ -47,10 +47,11 @@ def estimates(
     ]
     height = alt.Step(13 if colour else 24)
     base = alt.Chart(pd.DataFrame(rows), width=380, height=height)
-    base = base.encode(alt.Y(f"{by}:N", sort=None, title=None))
+    order = {key: list(dict.fromkeys(row[key] for row in rows)) for key in (by, colour) if key}
+    base = base.encode(alt.Y(f"{by}:N", title=None).scale(domain=order[by]))
     styles: list[alt.Color | alt.Shape] = []
     if colour:
-        base = base.encode(alt.YOffset(f"{colour}:N", sort=None))
+        base = base.encode(alt.YOffset(f"{colour}:N").scale(domain=order[colour]))
         legend = alt.Legend(orient="bottom", direction="vertical", title=None)
         styles = [
             alt.Color(f"{colour}:N", sort=None, legend=legend),

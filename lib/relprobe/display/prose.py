@@ -30,9 +30,9 @@ def listing(items: Iterable[object]) -> str:
 
 
 def called(name: str, experiment: Any) -> str:
-    """A model in a sentence that stands alone, such as "MiniLM on wiki80"."""
+    """A model in a sentence that stands alone, such as "*MiniLM* on wiki80"."""
     data = experiment.data.name
-    return plain(f"{name.removeprefix(f'{data}, ')} on {data}")
+    return f"*{plain(name.removeprefix(f'{data}, '))}* on {plain(data)}"
 
 
 def source(*functions: Callable[..., Any]) -> None:
