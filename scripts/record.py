@@ -78,7 +78,7 @@ class Study:
         yield from (partial(self.try_edits, kind) for kind in plan.by_rules())
         lenient = plan.narrowed(Attack, fit=LOWEST_FIT, meaning_edits=1)
         yield partial(self.record, attack, self.targets[:500], "exhaustive", lenient, self.fits)
-        few = self.targets[: plan.paper_sentences]
+        few = self.targets[: plan.paper_sentences][:150]
         for level in plan.loosened().values():
             yield partial(self.record, attack, few, "guided", level)
         for method in compared_methods(self.experiment.model, self.how).values():

@@ -29,6 +29,7 @@ RECORDS = paths.root() / "published" / "records"
 COUNTED = [test for test in TESTS if test not in DIAGNOSTICS]
 SAMPLES = {  # data set, model, rules, attacks or tests, sentences drawn, items labelled
     "wiki80-meaning": ("wiki80", "wiki80-minilm", "meaning", ["exhaustive"], None, 200),
+    "wiki80-lead-meaning": ("wiki80", "wiki80", "meaning", ["exhaustive"], None, 200),
     "wiki80-paper": ("wiki80", "wiki80-minilm", "paper", ["pwws", "textfooler"], 400, 100),
     "semeval2010-meaning": ("semeval2010", "semeval2010", "meaning", ["exhaustive"], None, 100),
     "wiki80-behaviour": ("wiki80", "wiki80-minilm", "meaning", COUNTED, 700, 50),

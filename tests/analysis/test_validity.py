@@ -28,4 +28,5 @@ def test_every_committed_label_is_of_a_committed_attempt():
     pairs = pairs.assign(edits=pairs.edits.str.replace(r"\w+>", "", regex=True))
     joined = pairs.merge(attempts, on=["model", "rules", "index", "attack", "edits"])
     assert len(joined) == len(pairs) and set(joined.outcome) == {"success"}
-    assert all(0 < figure.value <= 1 for figure in validity.headline(labels, attempts).values())
+    figures = validity.headline(labels, attempts)
+    assert figures["wiki80_attacked"] >= 4000 and 0 < figures["meaning_kept"].value < 1

@@ -55,6 +55,7 @@ def broken(attempts: pd.DataFrame) -> pd.DataFrame:
     """For each model and set of rules, the share of the recorded attempts that succeeded."""
     return pd.DataFrame(
         {"model": model, "rules": rules, "attacked": len(rows)}
+        | {"testable": (rows.candidates > 0).mean()}
         | {"broken": proportion((rows.outcome == "success").tolist())}
         for (model, rules), rows in attempts.groupby(["model", "rules"])
     )
@@ -69,21 +70,23 @@ def agreement(labels: pd.DataFrame) -> tuple[int, Interval, float]:
     return len(twice), alike, (alike.value - chance) / (1 - chance)
 
 
-def headline(labels: pd.DataFrame, attempts: pd.DataFrame) -> dict[str, Interval]:
+def headline(labels: pd.DataFrame, attempts: pd.DataFrame) -> dict[str, Interval | float]:
     """The figures of `book/results.json` that rest on the committed labels and attempts.
 
     The share that keeps the meaning is given for each model, and pooled over a data set's models.
     """
     pairs = labels[labels.expected == ""]
     searched = attempts[(attempts.attack == "exhaustive") & (attempts.rules == "meaning")]
-    figures = {"label_agreement": agreement(labels)[1]}
+    figures: dict[str, Interval | float] = {"label_agreement": agreement(labels)[1]}
     for (dataset, rules), rows in pairs.groupby(["dataset", "rules"]):
         key = "paper_rules_meaning_kept" if rules == "paper" else "meaning_kept"
         figures[key if dataset == "wiki80" else f"{dataset}_{key}"] = _yes(rows.label)
         for model, own in rows.groupby("model"):
             figures[f"{model}_{key}".replace("-", "_")] = _yes(own.label)
     for row in broken(searched).to_dict("records"):
-        figures[f"{row['model'].replace('-', '_')}_meaning_success"] = row["broken"]
+        name = row["model"].replace("-", "_")
+        figures |= {f"{name}_attacked": row["attacked"], f"{name}_meaning_success": row["broken"]}
+        figures[f"{name}_meaning_testable"] = row["testable"]
     return figures
 
 
