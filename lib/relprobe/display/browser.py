@@ -50,7 +50,9 @@ def browser(table: pd.DataFrame) -> HTML:
     lines = [[picked, *text] for picked, text in zip(chosen, texts, strict=True)]
     data = json.dumps({"filters": menus, "rows": lines}, ensure_ascii=False, separators=(",", ":"))
     data = escape(data, quote=False).replace("'", "&#39;")
-    unfilled = markup.note("This list needs scripts: read it in the book, or trust the notebook.")
+    unfilled = markup.note(
+        "This list needs scripts. Its rows are among the chapter's CSV files too."
+    )
     drawn = f"A random {MOST:,} of {len(table):,}." if len(table) > MOST else ""
     box = f"<div class=\"failures\" data-table='{data}'>{unfilled}</div>"
     script = Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
