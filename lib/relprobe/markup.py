@@ -15,7 +15,12 @@ CARD = (
     "margin:.5em 0;overflow-wrap:anywhere;font-size:15px"
 )
 BOX = "text-decoration:none;outline:1.5px solid #1a1a1a;padding:1px;margin:2px"
-RUBY = "ruby-position:under;white-space:nowrap"
+SHADED = (
+    '<span style="display:inline-block;line-height:1.4;margin-bottom:.3em">'
+    '<ruby style="ruby-position:under">'
+    '<span style="padding:1px;background:rgba(230,159,0,{shade:.2f})">{word}</span>'
+    '<rt style="font-size:11px;color:#444;padding-top:2px">{number:.0f}</rt></ruby></span>'
+)
 SHOWN = 10
 """The most results of a list that are drawn."""
 
@@ -48,15 +53,13 @@ def sentence(
         spans[i] = f'<ins style="{BOX}">{spans[i]}</ins>'
     for i in shading.order if shading else ():
         share = max(shading.scores[i], 0) / top if shading and top > 0 else 0
-        word = f'<span style="padding:1px;background:rgba(230,159,0,{0.85 * share:.2f})">'
-        number = f'<rt style="font-size:11px;color:#444">{100 * share:.0f}</rt>'
-        spans[i] = f'<ruby style="{RUBY}">{word}{spans[i]}</span>{number}</ruby>'
+        spans[i] = SHADED.format(word=spans[i], shade=0.85 * share, number=100 * share)
     for i in {i for start, end in entities for i in range(start, end)}:
         spans[i] = f"<b>{spans[i]}</b>"
     for name, (start, end) in zip(("head", "tail"), entities, strict=False):
         spans[start] = "[" + spans[start]
         spans[end - 1] += f"]<sub>{name}</sub>"
-    return f'<div style="line-height:{2.3 if shading else 1.9}">{" ".join(spans)}</div>'
+    return f'<div style="line-height:1.9">{" ".join(spans)}</div>'
 
 
 def legend(entities: bool, sentences: int = 1) -> str:
