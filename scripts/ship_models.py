@@ -16,14 +16,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from relprobe import Attack, Example, Training, load, load_dataset, save, train
+from relprobe import Example, Training, load, load_dataset, save, train
 from relprobe.data.dataset import Dataset
 from relprobe.data.measures import score
 from relprobe.data.splitting import hold_out
 from relprobe.models.differences import Levels
 from relprobe.models.storage import CARD, compress, shipped_folder
-from relprobe.runs.parameters import load_settings
-from relprobe.runs.trials import Trials
 
 BERT: dict[str, Any] = {
     "encoder": "google-bert/bert-base-uncased",
@@ -44,8 +42,6 @@ class Recipe(NamedTuple):
     levels: Levels
     teacher: str | None = None
     """The shipped model whose full-size weights `settings` describe as the teacher."""
-    repair: str | None = None
-    """A repair, trained as in the published chapter 6."""
 
 
 RECIPES = {
@@ -65,7 +61,6 @@ RECIPES = {
         16,
         "wiki80-bert-entity",
     ),
-    "wiki80-minilm-robust": Recipe("wiki80", {"epochs": 3}, 16, repair="combined"),
     "wiki80-bert-entity": Recipe("wiki80", BERT | {"head": "entity", "final": True}, 3),
     "wiki80-bert-cls": Recipe("wiki80", BERT | {"head": "cls", "final": True}, 3),
     "semeval2010": Recipe("semeval2010", ROBERTA | {"epochs": 2}, 3),
@@ -94,10 +89,6 @@ def trained(folder: Path, data: Dataset, settings: Training, teacher: Path | Non
 
 def final_model(name: str, work: Path) -> Path:
     recipe = RECIPES[name]
-    if recipe.repair and not (work / name / CARD).exists():
-        plan = load_settings("repair").repair
-        trials = Trials(load_dataset(recipe.data), settings_of(recipe.settings), Attack(), plan)
-        save(trials.model(recipe.repair, 0), work / name)
     teacher = final_model(recipe.teacher, work) if recipe.teacher else None
     return trained(work / name, load_dataset(recipe.data), settings_of(recipe.settings), teacher)
 
@@ -144,7 +135,7 @@ def main() -> None:
     parser.add_argument("--work", type=Path, default=Path("runs/shipping"))
     commands = parser.add_subparsers(dest="command", required=True)
     trial = commands.add_parser("try")
-    own = [name for name, r in RECIPES.items() if not (r.settings.get("final") or r.repair)]
+    own = [name for name, recipe in RECIPES.items() if not recipe.settings.get("final")]
     trial.add_argument("name", choices=[*TRIALS, *own])
     trial.add_argument("--levels", type=int, nargs="*", default=[], choices=[2, 3, 4, 6, 16])
     commands.add_parser("train").add_argument("name", choices=RECIPES)

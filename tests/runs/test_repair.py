@@ -10,7 +10,6 @@ import relprobe
 from relprobe import Attack, Training
 from relprobe.cli import main
 from relprobe.data.sources import provided
-from relprobe.repairs.families import FAMILIES, frozen_variants, outcomes
 from relprobe.repairs.settings import Repair
 from relprobe.runs.parameters import load_settings
 from relprobe.runs.repair import repair_settings
@@ -66,7 +65,7 @@ def test_a_record_serves_until_its_settings_change(
         replace(recorded, training=training.model_copy(update={"epochs": 2}))("names", 0, "test")
 
 
-def test_the_published_records_are_whole_and_the_shipped_winner_repeats_its_own(monkeypatch):
+def test_the_published_comparison_has_a_record_for_each_of_its_trials(monkeypatch):
     if not provided("wiki80"):
         pytest.skip("RELPROBE_DATA does not hold wiki80")
     monkeypatch.setattr(Trials, "model", lambda *_: pytest.fail("a record is missing or stale"))
@@ -74,12 +73,7 @@ def test_the_published_records_are_whole_and_the_shipped_winner_repeats_its_own(
     training, rules = settings.training[0].narrowed(Training), settings.attack.narrowed(Attack)
     trials = Trials(data, training, rules, settings.repair, settings.records)
     for method in settings.repair.methods:
-        trials(method, 0, "validation")
-    kept = trials("combined", 0, "test")
-    broken = [i for family in FAMILIES for i in kept.index[kept[family]][:3]]
-    rows = sorted({*range(8), *broken})
-    sentences = pd.Series(trials.sentences("test"))[rows].tolist()
-    variants = frozen_variants(sentences, trials.splits, rules)
-    found = outcomes(relprobe.load("wiki80-minilm-robust"), sentences, variants, rules)
-    columns = ["right", *FAMILIES]  # compression can turn a close call
-    assert (found[columns].to_numpy() != kept.loc[rows, columns].to_numpy()).any(1).sum() <= 4
+        assert len(trials(method, 0, "validation")) == len(trials.sentences("validation"))
+    for method in "natural", "fat", "combined", *settings.repair.seeds_of:
+        for seed in range(settings.repair.seeds):
+            assert len(trials(method, seed, "test")) == settings.repair.sentences
