@@ -13,7 +13,7 @@ attack:
 salience:
   compared: 20
 repair:
-  methods: [fat, names+distractors+consistency]  # `combined` also judges synonyms for the training split
+  methods: [fat, names+distractors]  # `synonyms` would judge the whole training split
   sentences: 60
   validation_sentences: 40
 pipeline:

@@ -138,7 +138,7 @@ def test_a_sample_of_each_committed_record_is_recomputed(name):
     model, data = relprobe.load(name), relprobe.load_dataset(source)
     for path in sorted(RECORDS.glob(f"*/{name}*.jsonl.gz")):
         header, rows = records.read(path)
-        if header["model"] != name:
+        if header.get("model") != name:
             continue
         kind, split = header["kind"], records.split_of(source, header["split"])
         record = records.Record(RECORDS, kind, model, header["settings"], split)

@@ -10,8 +10,9 @@ from relprobe.training.settings import Hyperparameters
 REGIMES = ("fgm", "pgd", "fat")
 AUGMENTATIONS = ("mined", "random", "salience", "synonyms", "names", "cues", "distractors")
 INGREDIENTS = ("longer", *REGIMES, *AUGMENTATIONS, "consistency", "distillation")
-COMBINED = "synonyms+names+distractors+consistency"
-"""The recommended repair."""
+RECOMMENDED = "synonyms+names+distractors"
+"""The consistency loss removes more failures, but in the published comparison it cost accuracy."""
+COMBINED = f"{RECOMMENDED}+consistency"
 
 
 def ingredients(method: str) -> set[str]:
@@ -43,10 +44,11 @@ Method = Annotated[str, AfterValidator(_checked)]
 class Repair(Options):
     """Which repairs chapter 6 compares. They start from the first model and the first data set."""
 
-    methods: list[Method] = ["fat", "combined"]
-    """Each is `combined`, the recommended one, or any of these joined with `+`: `longer`; `fgm`,
-    `pgd` or `fat`; the variants `synonyms`, `names`, `distractors`, `cues`, `random`, `salience`
-    and `mined`; `consistency`; `distillation`. An empty list skips the chapter."""
+    methods: list[Method] = ["fat", RECOMMENDED]
+    """Each is any of these, joined with `+`: `longer`; `fgm`, `pgd` or `fat`; the variants
+    `synonyms`, `names`, `distractors`, `cues`, `random`, `salience` and `mined`; `consistency`;
+    `distillation`. `combined` is the first three variants with `consistency`. An empty list skips
+    the chapter."""
     seeds: PositiveInt = 1
     """How many models of the best repair, FAT and their baselines are tested. All repairs are
     screened with one."""

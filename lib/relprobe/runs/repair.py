@@ -5,6 +5,7 @@ from typing import Any
 from relprobe.models.pretrained import configuration
 from relprobe.models.storage import CARD, load, shipped
 from relprobe.paths import located
+from relprobe.repairs.settings import RECOMMENDED
 
 BASE_SIZE_RATE = 5e-5
 """The default rate suits MiniLM, and would ruin a wider encoder."""
@@ -25,5 +26,5 @@ def repair_settings(
         "data": {"source": data, "test": test} | reading,
         "model": model if own else None,
         "training": training,
-        "repair": {"methods": ["combined"], "sentences": sentences},
+        "repair": {"methods": [RECOMMENDED], "sentences": sentences},
     }
