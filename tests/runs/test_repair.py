@@ -62,6 +62,8 @@ def test_a_record_serves_until_its_settings_change(
     monkeypatch.setattr(Trials, "model", lambda *_: pytest.fail("trained"))
     pd.testing.assert_frame_equal(recorded("names", 0, "test"), expected)
     with pytest.raises(pytest.fail.Exception):
+        replace(recorded, data=replace(data, train=data.train[1:]))("names", 0, "test")
+    with pytest.raises(pytest.fail.Exception):
         replace(recorded, training=training.model_copy(update={"epochs": 2}))("names", 0, "test")
 
 

@@ -1,6 +1,7 @@
 """One repair with one seed: trained through the cache, tried on a split, and kept as a record."""
 
 import gzip
+import hashlib
 import json
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -28,7 +29,7 @@ from relprobe.training.settings import Training
 Split = Literal["validation", "test"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Trials:
     """What all repairs of a comparison share. With `start`, each trains that model further."""
 
@@ -103,11 +104,14 @@ class Trials:
 
     def _header(self, method: str, seed: int, split: Split) -> dict[str, Any]:
         training = training_of(method, self.training, self.plan).model_copy(update={"seed": seed})
-        plan = self.plan.model_dump(include={"validation_share", "variants", "share"})
+        used = {"validation_share", "variants", "share", "unseen_substitutes"}
+        plan, data = self.plan.model_dump(include=used), self.data
+        content = json.dumps([e.to_record() for e in (*data.train, *data.validation, *data.test)])
         return {
             "kind": "repairs",
             "command": "relprobe run repair --only 6 --set records=null",
-            "data": self.data.name,
+            "data": data.name,
+            "data_checksum": hashlib.sha256(content.encode()).hexdigest(),
             "split": split,
             "sentences": len(self.sentences(split)),
             "ingredients": sorted(ingredients(method)),
