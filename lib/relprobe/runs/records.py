@@ -102,7 +102,7 @@ class Record:
             index, changed = key = self.split.key(item) or (-1, ())
             named = {"index": index} | ({"changed": changed} if changed else {})
             self.rows[key] = named | to_row(self.kind, result)
-        self._write(self.rows[key] for key in sorted(self.rows))
+        write(self.path, self.header, (self.rows[key] for key in sorted(self.rows)))
 
     def results(self, items: Any) -> Any:
         restore = reader(self.kind, self.settings, self.split.data, self.model)
@@ -118,10 +118,6 @@ class Record:
     def _key(self, row: Row) -> Hashable:
         return row["index"], tuple(map(tuple, row.get("changed", ())))
 
-    def _write(self, rows: Iterable[Row]) -> None:
-        lines = (json.dumps(line, separators=(",", ":")) + "\n" for line in (self.header, *rows))
-        write_atomically(self.path, gzip.compress("".join(lines).encode(), mtime=0))
-
 
 class CueRecord(Record):
     """One row for the whole data set: the table of `find_cues`, column by column."""
@@ -131,7 +127,7 @@ class CueRecord(Record):
 
     def add(self, items: Dataset, results: pd.DataFrame) -> None:
         self.rows[None] = rounded({str(name): column.tolist() for name, column in results.items()})
-        self._write(self.rows.values())
+        write(self.path, self.header, self.rows.values())
 
     def results(self, items: Dataset) -> pd.DataFrame:
         return pd.DataFrame(self.rows[None]).astype({"cue": bool})
@@ -158,6 +154,11 @@ def record_of(folder: Path, function: Callable[..., Any], job: tuple[Any, ...]) 
         return CueRecord(folder, kind, job[0], settings, next(splits)) if whole else None
     found = next((split for split in splits if all(map(split.key, job[1]))), None)
     return Record(folder, kind, job[0], settings, found) if found else None
+
+
+def write(path: Path, header: Row, rows: Iterable[Row]) -> None:
+    lines = (json.dumps(line, separators=(",", ":")) + "\n" for line in (header, *rows))
+    write_atomically(path, gzip.compress("".join(lines).encode(), mtime=0))
 
 
 def read(path: Path) -> tuple[Row, list[Row]]:

@@ -1,6 +1,5 @@
 """One repair with one seed: trained through the cache, tried on a split, and kept as a record."""
 
-import gzip
 import hashlib
 import json
 from dataclasses import dataclass, replace
@@ -13,7 +12,6 @@ from relprobe.attacks.settings import Attack
 from relprobe.data import Dataset, Example
 from relprobe.data.splitting import hold_out
 from relprobe.errors import RelprobeError
-from relprobe.files import write_atomically
 from relprobe.models.model import Model, white_box
 from relprobe.models.victim import Victim
 from relprobe.repairs.families import frozen_variants, outcomes
@@ -93,9 +91,7 @@ class Trials:
             table = self.outcomes(self.model(method, seed), split).astype(int)
             index = {sentence: i for i, sentence in enumerate(self._held_out(split).test)}
             table.insert(0, "index", [index[sentence] for sentence in self.sentences(split)])
-            lines = [header, *table.to_dict("records")]
-            text = "".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines)
-            write_atomically(path, gzip.compress(text.encode(), mtime=0))
+            records.write(path, header, table.to_dict("records"))
         return pd.DataFrame(records.read(path)[1]).drop(columns="index").astype(bool)
 
     def _held_out(self, split: Split) -> Dataset:
