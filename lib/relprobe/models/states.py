@@ -79,20 +79,25 @@ def after_attention(layer: Any, x: Tensor, mixed: Tensor, rate: float = 0.0) -> 
 def _attend(
     queries: Tensor, keys: Tensor, values: Tensor, batch: Batch, asked: int | None, heads: int
 ) -> Tensor:
-    """Attention within each sentence. A run of equally long sentences needs no mask."""
+    """Attention within each sentence. A run of equally long sentences needs no mask.
+
+    It is in float32 under any precision: a CPU's bfloat16 kernel takes up to 16 times as long
+    for the gradient.
+    """
     hidden, runs = queries.shape[1], batch.runs
+    exact = torch.promote_types(queries.dtype, torch.float32)
 
     def per_run(x: Tensor, width: int | None = None) -> list[Tensor]:  # each [n, heads, length, d]
-        parts = x.split([n * (width or length) for n, length in runs])
+        parts = x.to(exact).split([n * (width or length) for n, length in runs])
         return [
             part.view(n, -1, heads, hidden // heads).transpose(1, 2)
             for part, (n, _) in zip(parts, runs, strict=True)
         ]
 
-    mixed = map(
-        F.scaled_dot_product_attention, *(per_run(queries, asked), per_run(keys), per_run(values))
-    )
-    return torch.cat([part.transpose(1, 2).reshape(-1, hidden) for part in mixed])
+    with torch.autocast("cpu", enabled=False):
+        runs_of = per_run(queries, asked), per_run(keys), per_run(values)
+        mixed = list(map(F.scaled_dot_product_attention, *runs_of))
+    return torch.cat([part.transpose(1, 2).reshape(-1, hidden) for part in mixed]).type_as(queries)
 
 
 def _attend_padded(
