@@ -1,5 +1,5 @@
 # Chapter 6 of the published book: repairs of MiniLM-L6 on Wiki80. It reads its records, so
-# `relprobe run repair --only 6` trains nothing. With --set records=null it takes about 90 minutes
+# `relprobe run repair --only 6` trains nothing. With --set records=null it takes about two hours
 # on 2 cores.
 examples: probes
 records: ../published/records
@@ -9,9 +9,9 @@ training:
   precision: mixed
   epsilon: 0.3
 repair:
-  methods: [fat, distractors, synonyms+names+distractors, combined]
+  methods:
+    [longer, fgm, fat, synonyms, names, distractors, cues, random+names+distractors+consistency, combined]
   seeds: 3
-  seeds_of: {synonyms+names+distractors: 3, combined: 3}
   sentences: 2000
   validation_share: 0.2
   validation_sentences: 1000

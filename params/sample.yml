@@ -13,7 +13,7 @@ attack:
 salience:
   compared: 20
 repair:
-  methods: [fat, names+distractors]  # `synonyms` would judge the whole training split
+  methods: [fat, names+distractors]  # `combined` takes three times as long
   sentences: 60
   validation_sentences: 40
 pipeline:

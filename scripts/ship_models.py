@@ -16,12 +16,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from relprobe import Example, Training, load, load_dataset, save, train
+from relprobe import Attack, Example, Training, load, load_dataset, save, train
 from relprobe.data.dataset import Dataset
 from relprobe.data.measures import score
 from relprobe.data.splitting import hold_out
 from relprobe.models.differences import Levels
 from relprobe.models.storage import CARD, compress, shipped_folder
+from relprobe.repairs.methods import training_of
+from relprobe.runs.parameters import load_settings
+from relprobe.runs.trials import Trials
 
 BERT: dict[str, Any] = {
     "encoder": "google-bert/bert-base-uncased",
@@ -42,6 +45,8 @@ class Recipe(NamedTuple):
     levels: Levels
     teacher: str | None = None
     """The shipped model whose full-size weights `settings` describe as the teacher."""
+    repair: str | None = None
+    """A repair, trained as in the published chapter 6."""
 
 
 RECIPES = {
@@ -61,6 +66,7 @@ RECIPES = {
         16,
         "wiki80-bert-entity",
     ),
+    "wiki80-minilm-robust": Recipe("wiki80", {}, 3, repair="combined"),
     "wiki80-bert-entity": Recipe("wiki80", BERT | {"head": "entity", "final": True}, 3),
     "wiki80-bert-cls": Recipe("wiki80", BERT | {"head": "cls", "final": True}, 3),
     "semeval2010": Recipe("semeval2010", ROBERTA | {"epochs": 2}, 3),
@@ -87,8 +93,23 @@ def trained(folder: Path, data: Dataset, settings: Training, teacher: Path | Non
     return folder
 
 
+def published_trials() -> Trials:
+    settings = load_settings("repair")
+    training, rules = settings.training[0].narrowed(Training), settings.attack.narrowed(Attack)
+    return Trials(load_dataset(settings.data[0].source), training, rules, settings.repair)
+
+
+def training_of_recipe(recipe: Recipe) -> Training:
+    if not recipe.repair:
+        return settings_of(recipe.settings)
+    trials = published_trials()
+    return training_of(recipe.repair, trials.training, trials.plan)
+
+
 def final_model(name: str, work: Path) -> Path:
     recipe = RECIPES[name]
+    if recipe.repair and not (work / name / CARD).exists():
+        save(published_trials().model(recipe.repair, 0), work / name)
     teacher = final_model(recipe.teacher, work) if recipe.teacher else None
     return trained(work / name, load_dataset(recipe.data), settings_of(recipe.settings), teacher)
 
@@ -101,7 +122,9 @@ def run_trial(name: str, work: Path, levels: list[Levels]) -> None:
         settings = settings_of(TRIALS[name] | {"final": True})
         folder = trained(work / name, data, settings)
     else:
-        data, settings = load_dataset(RECIPES[name].data), settings_of(RECIPES[name].settings)
+        recipe = RECIPES[name]
+        data = published_trials().splits if recipe.repair else load_dataset(recipe.data)
+        settings = training_of_recipe(recipe)
         held, folder = data.validation, final_model(name, work)
     gold, full = [example.label for example in held], load(folder).classify(held)
     print(f"{name}, in full: {score(data, gold, full):.4f}", flush=True)
@@ -118,7 +141,7 @@ def run_trial(name: str, work: Path, levels: list[Levels]) -> None:
 def ship(name: str, work: Path, validation: float | None) -> None:
     """Replace the shipped files, but for the README, which is written by hand."""
     recipe = RECIPES[name]
-    settings = settings_of(recipe.settings)
+    settings = training_of_recipe(recipe)
     with tempfile.TemporaryDirectory() as scratch:
         compress(final_model(name, work), Path(scratch), settings.encoder, recipe.levels)
         folder = shutil.copytree(scratch, shipped_folder() / name, dirs_exist_ok=True)

@@ -7,7 +7,7 @@ import pytest
 
 from relprobe import Training
 from relprobe.models.storage import shipped, shipped_folder
-from ship_models import RECIPES, settings_of
+from ship_models import RECIPES, training_of_recipe
 
 
 @pytest.mark.parametrize("name", shipped())
@@ -16,7 +16,7 @@ def test_a_shipped_model_is_whole_and_its_card_gives_its_recipe(name):
     card = json.loads((folder / "relprobe.json").read_text())["card"]
     manifest = json.loads((folder / "weights.json").read_text())
     assert (card["name"], card["data"]) == (name, recipe.data)
-    assert Training(**card["training"]) == settings_of(recipe.settings)
+    assert Training(**card["training"]) == training_of_recipe(recipe)
     assert manifest["difference"]["levels"] == recipe.levels
     assert manifest["difference"]["encoder"] in (folder / "README.md").read_text(encoding="utf-8")
     for file in folder.glob("*.safetensors"):

@@ -13,7 +13,8 @@ from relprobe.data.sources import provided
 from relprobe.repairs.settings import Repair
 from relprobe.runs.parameters import load_settings
 from relprobe.runs.repair import repair_settings
-from relprobe.runs.trials import Trials
+from relprobe.runs.trials import CONSTANTS, Trials
+from relprobe.training.distillation import TEMPERATURE
 
 
 def test_a_saved_model_is_repaired_and_its_page_tells_of_the_saved_one(
@@ -65,6 +66,25 @@ def test_a_record_serves_until_its_settings_change(
         replace(recorded, data=replace(data, train=data.train[1:]))("names", 0, "test")
     with pytest.raises(pytest.fail.Exception):
         replace(recorded, training=training.model_copy(update={"epochs": 2}))("names", 0, "test")
+    monkeypatch.setitem(CONSTANTS, "names", 0.5)
+    with pytest.raises(pytest.fail.Exception):
+        recorded("names", 0, "test")
+
+
+def test_a_finished_model_is_asked_to_keep_its_own_answers(sample, model, monkeypatch):
+    """Bare labels would wash out what a distilled model has from its teacher."""
+    seen = []
+    monkeypatch.setattr("relprobe.runs.trials.cached", lambda function: function)
+    monkeypatch.setattr("relprobe.training.relations.with_extra", lambda *some: seen.extend(some))
+    monkeypatch.setattr("relprobe.training.relations.fit", lambda *_: [])
+    data, training = replace(sample, train=sample.train[::8]), Training(epochs=1, precision="full")
+    Trials(data, training, Attack(), Repair(), start=model).model("distractors", 0)
+    own, pool, _ = seen
+    answers = (model.logits(data.train) / TEMPERATURE).softmax(1).numpy()
+    for sentence, answer, clean, variant in zip(data.train, answers, own, pool, strict=False):
+        assert clean.pieces == variant.target.source == model.encode(sentence) != variant.pieces
+        assert clean.target.target == pytest.approx(answer, abs=1e-5)
+        assert variant.target.target == pytest.approx(answer, abs=1e-5)
 
 
 def test_the_published_comparison_has_a_record_for_each_of_its_trials(monkeypatch):
@@ -76,6 +96,10 @@ def test_the_published_comparison_has_a_record_for_each_of_its_trials(monkeypatc
     trials = Trials(data, training, rules, settings.repair, settings.records)
     for method in settings.repair.methods:
         assert len(trials(method, 0, "validation")) == len(trials.sentences("validation"))
-    for method in "natural", "fat", "combined", *settings.repair.seeds_of:
+    for method in "natural", "fat", "combined":
         for seed in range(settings.repair.seeds):
             assert len(trials(method, seed, "test")) == settings.repair.sentences
+    sentences, recorded = trials.sentences("test")[:200], trials("combined", 0, "test")[:200]
+    said = relprobe.load("wiki80-minilm-robust").classify(sentences)
+    right = [label == sentence.label for label, sentence in zip(said, sentences, strict=True)]
+    assert (recorded.right == right).mean() >= 0.95  # the record's model, but compressed

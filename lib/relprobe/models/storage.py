@@ -116,10 +116,7 @@ def load(
     `labels` renames the model's outputs, in their order. `template` is a classifier's input form,
     by name or by its fields.
     """
-    if located(source).is_dir():
-        source = located(source)
-    elif str(source) in shipped():
-        source = shipped_folder() / source
+    source = find(source)
     if (Path(source) / CARD).is_file():
         if template is not None:
             raise RelprobeError(
@@ -136,6 +133,19 @@ def load(
             )
         model.labels = list(labels)
     return model
+
+
+def find(source: str | Path) -> str | Path:
+    """The folder of that name, else the shipped model's, else the name, for Hugging Face."""
+    if located(source).is_dir():
+        return located(source)
+    return shipped_folder() / source if str(source) in shipped() else source
+
+
+def encoder_of(folder: Path) -> str | Path:
+    """What holds a saved model's encoder: the folder, or the public one that it differs from."""
+    with _damage_reported(folder):
+        return _read_manifest(folder).get("difference", {}).get("encoder", folder)
 
 
 def _own(folder: Path) -> Model:

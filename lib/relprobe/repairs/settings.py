@@ -10,9 +10,8 @@ from relprobe.training.settings import Hyperparameters
 REGIMES = ("fgm", "pgd", "fat")
 AUGMENTATIONS = ("mined", "random", "salience", "synonyms", "names", "cues", "distractors")
 INGREDIENTS = ("longer", *REGIMES, *AUGMENTATIONS, "consistency", "distillation")
-RECOMMENDED = "synonyms+names+distractors"
-"""The consistency loss removes more failures, but in the published comparison it cost accuracy."""
-COMBINED = f"{RECOMMENDED}+consistency"
+COMBINED = "random+names+distractors+consistency+longer"
+"""What `combined` is short for: the winner of the published comparison."""
 
 
 def ingredients(method: str) -> set[str]:
@@ -44,11 +43,11 @@ Method = Annotated[str, AfterValidator(_checked)]
 class Repair(Options):
     """Which repairs chapter 6 compares. They start from the first model and the first data set."""
 
-    methods: list[Method] = ["fat", RECOMMENDED]
+    methods: list[Method] = ["fat", "combined"]
     """Each is any of these, joined with `+`: `longer`; `fgm`, `pgd` or `fat`; the variants
     `synonyms`, `names`, `distractors`, `cues`, `random`, `salience` and `mined`; `consistency`;
-    `distillation`. `combined` is the first three variants with `consistency`. An empty list skips
-    the chapter."""
+    `distillation`. `combined` is short for `random+names+distractors+consistency+longer`. An empty
+    list skips the chapter."""
     seeds: PositiveInt = 1
     """How many models of the best repair, FAT and their baselines are tested. All repairs are
     screened with one."""

@@ -113,11 +113,14 @@ def train_or_load(
     """Train a model through the cache, after its teacher if it has one, or open the user's own."""
     if isinstance(plan, OwnModel):
         return Experiment(data, own_model(plan, data))
-    teacher = None
-    if plan.teaching:
-        teacher = white_box(train_or_load(data, plan.teaching).model, "Distillation")
+    teacher = teacher_of(data, plan)
     model, history = cached(train)(replace(data, test=[]), plan, extra=extra, teacher=teacher)
     return Experiment(data, model, plan, history)
+
+
+def teacher_of(data: Dataset, plan: Training) -> Model | None:
+    """The teacher that the settings describe, if any, trained through the cache."""
+    return plan.teaching and white_box(train_or_load(data, plan.teaching).model, "Distillation")
 
 
 def own_model(own: OwnModel, data: Dataset) -> Victim:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,24 +13,32 @@ from relprobe.attacks.settings import Attack
 from relprobe.data import Dataset, Example
 from relprobe.data.splitting import hold_out
 from relprobe.errors import RelprobeError
-from relprobe.models.model import Model, white_box
+from relprobe.models.model import Model
 from relprobe.models.victim import Victim
 from relprobe.repairs.families import frozen_variants, outcomes
 from relprobe.repairs.methods import NEED_A_MODEL, REWORDINGS, augmented, copies_of, training_of
 from relprobe.repairs.settings import Repair, ingredients
 from relprobe.runs import records
 from relprobe.runs.cache import cached
-from relprobe.runs.experiments import draw, train_or_load
+from relprobe.runs.experiments import draw, teacher_of
 from relprobe.runs.run import slug
+from relprobe.training.augmentation import SAME_LABEL, WILD
+from relprobe.training.losses import CONSISTENCY
 from relprobe.training.relations import train
 from relprobe.training.settings import Training
 
 Split = Literal["validation", "test"]
+CONSTANTS = {"names": SAME_LABEL, "consistency": CONSISTENCY, "random": WILD, "salience": WILD}
+"""What shapes an ingredient and is no setting. A record holds it, and so knows when it is stale."""
 
 
 @dataclass(frozen=True, eq=False)
 class Trials:
-    """What all repairs of a comparison share. With `start`, each trains that model further."""
+    """What all repairs of a comparison share.
+
+    With `start`, each trains that model further, and the model is its own teacher: bare labels
+    would wash out what it has learnt elsewhere, as from a larger teacher.
+    """
 
     data: Dataset
     training: Training
@@ -38,7 +47,7 @@ class Trials:
     records: str | None = None
     start: Model | None = None
 
-    @property
+    @cached_property
     def splits(self) -> Dataset:
         """The data, split anew if `repair.validation_share` asks for that."""
         if not (share := self.plan.validation_share):
@@ -60,10 +69,8 @@ class Trials:
             if kind in parts
         ]
         pairs = cached(augmented)(method, data, natural, rewordings, copies, seed)
-        sources = [source for source, _ in pairs] if "consistency" in parts else ()
-        teacher = None
-        if training.teaching:
-            teacher = white_box(train_or_load(data, training.teaching).model, "Distillation")
+        sources = [source for source, _ in pairs] if "consistency" in parts or self.start else ()
+        teacher = teacher_of(data, training) or self.start
         extra = [variant for _, variant in pairs] or ()
         return cached(train)(data, training, None, extra, teacher, sources, self.start)[0]
 
@@ -101,7 +108,7 @@ class Trials:
     def _header(self, method: str, seed: int, split: Split) -> dict[str, Any]:
         training = training_of(method, self.training, self.plan).model_copy(update={"seed": seed})
         used = {"validation_share", "variants", "share", "unseen_substitutes"}
-        plan, data = self.plan.model_dump(include=used), self.data
+        plan, data, parts = self.plan.model_dump(include=used), self.data, ingredients(method)
         content = json.dumps([e.to_record() for e in (*data.train, *data.validation, *data.test)])
         return {
             "kind": "repairs",
@@ -110,10 +117,11 @@ class Trials:
             "data_checksum": hashlib.sha256(content.encode()).hexdigest(),
             "split": split,
             "sentences": len(self.sentences(split)),
-            "ingredients": sorted(ingredients(method)),
+            "ingredients": sorted(parts),
             "settings": plan
             | {"training": training.model_dump(mode="json")}
-            | {"attack": self.rules.model_dump(mode="json")},
+            | {"attack": self.rules.model_dump(mode="json")}
+            | {f"{part} constant": CONSTANTS[part] for part in sorted(parts & set(CONSTANTS))},
         }
 
 

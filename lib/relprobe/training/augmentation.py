@@ -16,8 +16,9 @@ Random = np.random.Generator
 Augmentation = Callable[[Example, Random], Example]
 WILD = 0.5
 """The share of swaps that bring in any word, so that a repair is not tied to one dictionary."""
-SAME_LABEL = 0.75
-"""The share of new names that come from a sentence of the same relation."""
+SAME_LABEL = 0.95
+"""The share of new names that come from a sentence of the same relation. The others make a model
+read the context, but many of them cost accuracy under the consistency loss."""
 
 
 def reworded(

@@ -36,7 +36,9 @@ def soft_labels(
             logits = network(network.embed(batch.ids), batch)
         return (logits.float() / TEMPERATURE).softmax(1).cpu().numpy()
 
-    return teacher.map([teacher.encode(example) for example in examples], ask)
+    distinct = list(dict.fromkeys(examples))
+    answers = dict(zip(distinct, teacher.map([*map(teacher.encode, distinct)], ask), strict=True))
+    return [answers[example] for example in examples]
 
 
 def distillation_loss(student: Callable[[Tensor, Batch], Tensor]) -> Criterion:

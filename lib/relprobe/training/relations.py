@@ -40,7 +40,8 @@ def train(
     Each epoch adds as many sentences from `extra` as the training split has. Given `sources`, the
     sentence that each of `extra` is a variant of, the model also learns to answer the two alike.
     `teacher` is a trained model to distil, or an ensemble of them, in place of training the one
-    that `settings.teacher` describes. With `start`, a copy of that model is trained further.
+    that `settings.teacher` describes. Its answer for a source stands for the variant too. With
+    `start`, a copy of that model is trained further.
     """
     settings = settings or Training()
     if not data.train or not (data.validation or settings.final):
@@ -62,7 +63,8 @@ def train(
     targets: list[Any] = [model.index(example.label) for example in examples]
     if teachers:
         examples += transfer_set(data.train, settings.epochs, settings.seed)
-        targets = list(np.mean([soft_labels(one, examples, settings) for one in teachers], 0))
+        asked = [*data.train, *sources, *examples[n + len(sources) :]]
+        targets = list(np.mean([soft_labels(one, asked, settings) for one in teachers], 0))
     supervised = distillation_loss if teachers else classification_loss
     if sources:
         encoded = {source: model.encode(source) for source in dict.fromkeys(sources)}
