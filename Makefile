@@ -21,10 +21,10 @@ lab: .venv/.installed-lab
 publish: .venv/.installed
 	.venv/bin/relprobe run params/published.yml --out runs/published
 	.venv/bin/relprobe run params/repair.yml --out runs/published-repair --only 6
-	.venv/bin/relprobe run params/sample.yml --out runs/published-sample --only 7
+	.venv/bin/relprobe run params/ncg-pretrained.yml --out runs/published-ncg --only 7
 	.venv/bin/python scripts/publish.py runs/published --only 1 2 3 4 5
 	.venv/bin/python scripts/publish.py runs/published-repair --only 6
-	.venv/bin/python scripts/publish.py runs/published-sample --only 7
+	.venv/bin/python scripts/publish.py runs/published-ncg --only 7
 	.venv/bin/python scripts/link.py
 
 link: .venv/.installed

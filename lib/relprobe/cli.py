@@ -296,7 +296,9 @@ def _parser() -> argparse.ArgumentParser:
     score = commands.add_parser("score", help=about, description=about)
     score.set_defaults(command=_score)
     score.add_argument("gold", metavar="GOLD", help="a folder of TOPIC/NUMBER/ papers")
-    score.add_argument("predicted", metavar="PREDICTED", help="a folder in the same layout")
+    score.add_argument(
+        "predicted", metavar="PREDICTED", help="a folder in the same layout, or of recorded answers"
+    )
     score.add_argument(
         "--topic",
         dest="topics",
@@ -318,7 +320,7 @@ def _parser() -> argparse.ArgumentParser:
         "papers", metavar="PAPER", nargs="+", help="a PDF, plain text or Markdown file, or a folder"
     )
     extract.add_argument(
-        "--run", metavar="DIR", required=True, help="the folder of a run that included chapter 7"
+        "--run", metavar="DIR", help="use the system that this run trained, not the shipped one"
     )
     extract.add_argument(
         "--out",

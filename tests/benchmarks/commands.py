@@ -1,8 +1,8 @@
 """Each short command, from start to exit, on a small and a large input.
 
-    python tests/benchmarks/commands.py RUN
+    python tests/benchmarks/commands.py [PAPER ...]
 
-RUN is a run folder with chapter 7's system, for `extract`.
+`extract` is also timed on the first of any further papers, and on them all.
 """
 
 import subprocess
@@ -15,7 +15,7 @@ from relprobe.contributions.corpus import corpus_named, fetch_folder
 from relprobe.data import fetch
 
 
-def jobs(folder, run):
+def jobs(folder, own):
     rows = fetch("wiki80/dev.txt").read_text().splitlines(keepends=True)
     gold = fetch_folder("ncg/test-data")
     papers = sorted((p.sentences for p, _ in corpus_named("ncg", lambda _: None).test), key=len)
@@ -27,11 +27,13 @@ def jobs(folder, run):
     yield f"score, {len(papers)} papers", ["score", gold, gold]
     for lines in papers[0], papers[-1]:
         (folder / "paper.txt").write_text("\n\n".join(lines))
-        yield f"extract, {len(lines)} lines", ["extract", folder / "paper.txt", "--run", run]
+        yield f"extract, {len(lines)} lines", ["extract", folder / "paper.txt"]
+    for chosen in (own[:1], own) if own else ():
+        yield f"extract, {len(chosen)} of the given papers", ["extract", *chosen]
 
 
 with tempfile.TemporaryDirectory() as scratch:
-    for name, arguments in jobs(Path(scratch), sys.argv[1]):
+    for name, arguments in jobs(Path(scratch), sys.argv[1:]):
         began = time.perf_counter()
         command = [Path(sys.executable).with_name("relprobe"), *arguments]
         subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)

@@ -5,7 +5,7 @@ Each candidate costs one pass of the encoder.
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, partial
-from itertools import chain, combinations, cycle, islice, permutations
+from itertools import chain, combinations, compress, cycle, islice, permutations
 from pathlib import Path
 from typing import NamedTuple
 
@@ -49,6 +49,7 @@ sentences hold 98% of those triples in the corpus's training papers."""
 _DIRECT_UNITS = {PROBLEM: "research-problem", CODE: "code"}
 _DIRECT_PREDICATES = {unit: predicate for predicate, unit in _DIRECT_UNITS.items()}
 _OTHER_CLASSES = [i for i, unit in enumerate(CLASSES) if i and unit not in DIRECT]
+_SURELY_NONE = 0.8  # a candidate that is this likely none in 8 bits is not classified again
 _MARKS = "@#$"  # around the subject, the predicate and the object
 
 
@@ -219,6 +220,9 @@ def find_triples(
     offered = zip(phrases, candidates(phrases.values(), settings), strict=True)
     links = [(n, link) for n, row in offered for link in row]
     examples = [candidate_input(paper, phrases[n], link, settings.marked) for n, link in links]
+    if model.screens and examples:
+        kept = model.screen(examples)[:, 0] < _SURELY_NONE
+        links, examples = list(compress(links, kept)), list(compress(examples, kept))
     accepted = [
         (n, link, probs)
         for (n, link), probs in zip(links, model.probabilities(examples), strict=True)

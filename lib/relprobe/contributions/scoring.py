@@ -3,13 +3,16 @@
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
+from relprobe.contributions.answers import FILES, read_answers
 from relprobe.contributions.files import (
     Folder,
     OnMessage,
     first_few,
     format_line,
+    read_annotated,
     read_contributions,
     to_stderr,
 )
@@ -104,7 +107,13 @@ def score_folders(
     note: OnMessage = to_stderr,
 ) -> dict[Key, Tally]:
     """A tally for each gold paper, or for those that `topics` and `only_predicted` select."""
-    wanted, given = read_contributions(gold, note), read_contributions(predicted, note)
+    if (record := Path(predicted, FILES["nothing"])).is_file():
+        papers = read_annotated(gold, note)
+        wanted = {paper.key: contribution for paper, contribution in papers}
+        _, answers = read_answers(record, [paper for paper, _ in papers])
+        given = {key: answer.contribution for key, answer in answers.items()}
+    else:
+        wanted, given = read_contributions(gold, note), read_contributions(predicted, note)
     known = sorted({key.topic for key in wanted})
     if absent := [topic for topic in topics if topic not in known]:
         raise RelprobeError(f"{gold} has no topic {absent[0]!r}; it has: {', '.join(known)}")

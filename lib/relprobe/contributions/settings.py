@@ -167,9 +167,11 @@ class Pipeline(Options):
     source: str | None = None
     """`sample`, `ncg`, or a folder with training-data, trial-data and test-data. Without one,
     the chapter shows the methods and skips its experiments."""
+    pretrained: bool = False
+    """Train nothing, whatever the groups below say, and use the shipped system. On `ncg`, its
+    answers and the replica's are read from their records."""
     replica: bool = True
-    """With `false`, system `itnlp` and its ablations are skipped. That more than halves the time,
-    and `relprobe extract` needs neither."""
+    """With `false`, system `itnlp` and its ablations are skipped. That halves the time."""
     relprobe: Joint = Joint()
     itnlp: Replica = Replica()
     ablations: Ablations | None = Ablations()

@@ -1,4 +1,4 @@
-"""The contribution graph of one paper or of many, from the system that a run trained."""
+"""The contribution graph of one paper or of many, from the shipped system or a run's."""
 
 import gc
 import os
@@ -12,33 +12,37 @@ from relprobe.data.reading import FilePath
 from relprobe.errors import RelprobeError
 from relprobe.manuscripts.reading import ending, read_paper
 from relprobe.manuscripts.report import Report, kind_of, merged, report, save_merged
-from relprobe.paths import located
+from relprobe.paths import located, root
 from relprobe.progress import bar
 
 SAVED = Path("models", "contributions")
 """Where chapter 7 leaves its system in a run folder."""
+SHIPPED = Path("published", "models", "ncg")
 _ENDINGS = (".pdf", ".txt", ".md", ".markdown")
 
 
-def extract(paper: FilePath, run: FilePath | System) -> Report:
+def extract(paper: FilePath, run: FilePath | System | None = None) -> Report:
     """The triples of a paper in plain text, Markdown or PDF.
 
     `run` is a run folder or, to load it once for many papers, what `load_extractor` gives.
+    Without it, the shipped system is loaded.
     """
     source = read_paper(paper)
-    system = load_extractor(run) if isinstance(run, str | os.PathLike) else run
+    system = load_extractor(run) if run is None or isinstance(run, str | os.PathLike) else run
     return report(source, system.extract(source.paper))
 
 
-def load_extractor(run: FilePath) -> System:
-    """The Task 11 system that chapter 7 saved in a run folder."""
+def load_extractor(run: FilePath | None = None) -> System:
+    """The shipped Task 11 system, or the one that chapter 7 saved in a run folder."""
     folder = _system_folder(run)
     from relprobe.contributions.system import load_system  # imports torch
 
     return load_system(folder)
 
 
-def extract_command(given: Sequence[str], run: FilePath, outputs: Sequence[FilePath]) -> None:
+def extract_command(
+    given: Sequence[str], run: FilePath | None, outputs: Sequence[FilePath]
+) -> None:
     """`relprobe extract`: write the graphs of these files and folders to `outputs`, or print JSON.
 
     A paper that cannot be read is named and passed over, and is an error once the rest is written.
@@ -78,15 +82,17 @@ def extract_command(given: Sequence[str], run: FilePath, outputs: Sequence[FileP
         )
 
 
-def _system_folder(run: FilePath) -> Path:
+def _system_folder(run: FilePath | None) -> Path:
+    if run is None:
+        return root() / SHIPPED
     folder = located(run)
     if not folder.is_dir():
         raise RelprobeError(f"{run}: no such run folder")
     if not (folder / SAVED).is_dir():
         raise RelprobeError(
             f"{run} has no trained Task 11 system ({SAVED.as_posix()}). "
-            "Train one with `relprobe run ncg --only 7 --set pipeline.replica=false`, and give "
-            "that run's folder."
+            "Name no run to use the shipped system, or train one with "
+            "`relprobe run ncg --only 7 --set pipeline.replica=false`."
         )
     return folder / SAVED
 
@@ -132,7 +138,7 @@ def _check_outputs(outputs: Sequence[FilePath], inputs: list[Path], several: boo
         kind_of(output, several)
 
 
-def _load_for_good(run: FilePath) -> System:
+def _load_for_good(run: FilePath | None) -> System:
     """Load without the garbage collector, which would scan torch's modules again and again."""
     gc.disable()
     try:

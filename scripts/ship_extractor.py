@@ -1,0 +1,114 @@
+"""Train the shipped Task 11 system or the replica again, and record its test answers.
+
+    python scripts/ship_extractor.py relprobe   # the system, compressed, and its answers
+    python scripts/ship_extractor.py itnlp      # the replica's end-to-end answers
+
+Each resumes if it is stopped. In --out, models/ and records/ are laid out as in published/.
+Only the answers read the test papers.
+"""
+
+import argparse
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from relprobe.contributions.answers import FILES, write_answers
+from relprobe.contributions.corpus import Corpus, corpus_named, split
+from relprobe.contributions.evaluation import GIVEN, Given, extract_all
+from relprobe.contributions.extraction import System
+from relprobe.contributions.links import CLASSES
+from relprobe.contributions.parser import train_parser
+from relprobe.contributions.reader import (
+    PassageNetwork,
+    score_papers,
+    train_reader,
+)
+from relprobe.contributions.replica import Cascade, train_stage, train_tagger
+from relprobe.contributions.selector import train_selector
+from relprobe.contributions.settings import Joint, Replica, for_fold
+from relprobe.contributions.system import JointSystem, load_system, save_system
+from relprobe.models.differences import Levels
+from relprobe.models.model import Model
+from relprobe.models.storage import compress, load_weights, save_weights
+from relprobe.runs import cached
+
+JOINT = Joint()
+REPLICA = Replica(
+    epsilon=0.25,  # the paper's code bounds a batch of 16 sentences by 1
+    batch_size=32,
+    learning_rate=3e-4,
+    most_sentences=None,
+    most_triples=3000,
+)
+LEVELS: Levels = 3
+LARGE = 50_000
+"""A head's matrices of more weights than this are stored in 8 bits."""
+
+
+def shrunk(model: Model, encoder: str, folder: Path) -> None:
+    """Store a network as a rounded difference from its encoder."""
+    for name, weight in model.network.named_parameters():
+        if not name.startswith("encoder.") and weight.numel() > LARGE:
+            weight.data = weight.data.to(torch.float8_e4m3fn)
+    with tempfile.TemporaryDirectory() as whole:
+        save_weights(model, Path(whole))
+        compress(Path(whole), folder, encoder, LEVELS)
+
+
+def ship_system(corpus: Corpus, out: Path) -> None:
+    """Rounding shifts a reader's probabilities, so the selector learns from the rounded ones."""
+    shutil.rmtree(folder := out / "models" / "ncg", ignore_errors=True)
+    papers, scores = corpus.train, []
+    for k in range(JOINT.folds):
+        (seen, unseen), place = split(papers, JOINT.folds, k), folder / f"reader-{k}"
+        shrunk(cached(train_reader)(seen, for_fold(JOINT.reader, k)), JOINT.reader.encoder, place)
+        reader = load_weights(place, PassageNetwork, CLASSES)
+        scores.append(cached(score_papers)(reader, unseen, JOINT.reader.passage))
+    every = list(range(len(papers)))
+    selector, _ = cached(train_selector)(papers, scores, every, JOINT.stacker_epochs)
+    for k, plan in enumerate(JOINT.parsers):
+        shrunk(cached(train_parser)(papers, plan), plan.encoder, folder / f"parser-{k}")
+    with tempfile.TemporaryDirectory() as rest:
+        save_system(JointSystem([], selector.half(), [], JOINT), rest)
+        shutil.copytree(rest, folder, dirs_exist_ok=True)
+    record("relprobe", load_system(folder), corpus, out, GIVEN)
+
+
+def train_replica(corpus: Corpus, out: Path) -> None:
+    stages = (cached(train_stage)(s, corpus.train, REPLICA) for s in ("sentences", "triples"))
+    taggers = [
+        cached(train_tagger)(*split(corpus.train, REPLICA.folds, k), for_fold(REPLICA, k))
+        for k in range(REPLICA.folds)
+    ]
+    cascade = Cascade(next(stages), taggers, next(stages), REPLICA)
+    record("itnlp", cascade, corpus, out, ["nothing"], settings=REPLICA.model_dump())
+
+
+def record(
+    name: str, system: System, corpus: Corpus, out: Path, inputs: Sequence[Given], **more: Any
+) -> None:
+    papers = [paper for paper, _ in corpus.test]
+    for given in inputs:
+        header = {"system": name, "data": "ncg", "given": given}
+        header |= {"command": f"python scripts/ship_extractor.py {name}"}
+        answers = zip(papers, cached(extract_all)(system, corpus.test, given), strict=True)
+        write_answers(out / "records" / "ncg" / name / FILES[given], header | more, answers)
+
+
+def main() -> None:
+    steps = {"relprobe": ship_system, "itnlp": train_replica}
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("step", choices=steps)
+    parser.add_argument("--out", type=Path, default=Path("runs/extractor"))
+    given = parser.parse_args()
+    steps[given.step](corpus_named("ncg"), given.out)
+
+
+if __name__ == "__main__":
+    main()
