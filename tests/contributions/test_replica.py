@@ -110,7 +110,10 @@ def classified(answers, **changes):
         return np.array([[row.get(name, 0.0) for name in CLASSES] for row in rows])
 
     words = [phrase_at(PAPER, n, (i, i + 1)) for n, i in ((2, 0), (2, 1), (3, 0), (4, 0))]
-    model, settings = SimpleNamespace(probabilities=probabilities), Replica(marked=False, **changes)
+    model, settings = (
+        SimpleNamespace(screens=False, probabilities=probabilities),
+        Replica(marked=False, **changes),
+    )
     findings = find_triples(model, PAPER, by_sentence([2, 3, 4], words), settings)
     return assemble((), (), findings).contribution.triples
 

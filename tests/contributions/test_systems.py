@@ -86,3 +86,10 @@ def test_a_broken_folder_names_its_fault(system_folder, tmp_path, name, content,
         path.write_text(content)
     with pytest.raises(RelprobeError, match=message):
         load_system(tmp_path / "copy")
+
+
+def test_screening_in_8_bits_loses_none_of_the_replicas_triples(systems, monkeypatch):
+    replica, (paper, gold) = systems["itnlp"], corpus_named("sample").test[0]
+    screened = replica.extract(paper, gold.sentences, gold.phrases).contribution
+    monkeypatch.setattr(replica.triples, "screens", False)
+    assert replica.extract(paper, gold.sentences, gold.phrases).contribution == screened
