@@ -150,9 +150,10 @@ def test_a_perfect_classifier_finds_every_unit_and_every_triple_that_has_a_candi
             for _, sentence, link in positives([annotated], None, 0)
         }
         model = SimpleNamespace(
+            screens=False,
             probabilities=lambda examples, units=units: np.eye(len(CLASSES))[
                 [CLASSES.index(units.get(example, "none")) for example in examples]
-            ]
+            ],
         )
         findings = find_triples(model, paper, by_sentence(gold.sentences, gold.phrases), Replica())
         found = assemble((), (), findings).contribution.triples
