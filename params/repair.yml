@@ -10,7 +10,7 @@ training:
   epsilon: 0.3
 repair:
   methods:
-    [longer, fat, names, distractors, random+names+distractors+consistency, combined]
+    [longer, fgm, fat, synonyms, names, distractors, cues, random+names+distractors+consistency, combined]
   seeds: 3
   sentences: 2000
   validation_share: 0.2
