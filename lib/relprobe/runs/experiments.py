@@ -120,7 +120,9 @@ def train_or_load(
 
 def teacher_of(data: Dataset, plan: Training) -> Model | None:
     """The teacher that the settings describe, if any, trained through the cache."""
-    return plan.teaching and white_box(train_or_load(data, plan.teaching).model, "Distillation")
+    if not plan.teaching:
+        return None
+    return white_box(train_or_load(data, plan.teaching).model, "Distillation")
 
 
 def own_model(own: OwnModel, data: Dataset) -> Victim:
