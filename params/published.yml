@@ -2,12 +2,12 @@
 examples: probes
 records: ../published/records
 data: [wiki80, semeval2010]
-model:
-  - {source: wiki80, name: RoBERTa-base, only: wiki80, score_only: true}
-  - {source: wiki80-bert-entity, name: BERT-base entity head, only: wiki80, score_only: true}
-  - {source: wiki80-bert-cls, name: BERT-base cls head, only: wiki80, score_only: true}
+model:  # a data set's first model is its lead
+  - {source: wiki80, name: RoBERTa-base, only: wiki80, paper_sentences: 0}
   - {source: wiki80-minilm, name: MiniLM, only: wiki80}
-  - {source: semeval2010, name: RoBERTa-base, only: semeval2010, score_only: true}
+  - {source: wiki80-bert-entity, name: BERT-base entity head, only: wiki80, sentences: 2000}
+  - {source: wiki80-bert-cls, name: BERT-base cls head, only: wiki80, sentences: 2000}
+  - {source: semeval2010, name: RoBERTa-base, only: semeval2010, paper_sentences: 0}
 attack:
   sentences: 5600  # the whole test split, since few fall to a true synonym
   recipes: [exhaustive]

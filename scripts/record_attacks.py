@@ -27,10 +27,15 @@ from relprobe.runs.experiments import draw
 
 RECORDS = paths.root() / "published" / "records"
 COUNTED = [test for test in TESTS if test not in DIAGNOSTICS]
+PAPERS = ["pwws", "textfooler", "hotflip"]
 SAMPLES = {  # data set, model, rules, attacks or tests, sentences drawn, items labelled
     "wiki80-meaning": ("wiki80", "wiki80-minilm", "meaning", ["exhaustive"], None, 200),
     "wiki80-lead-meaning": ("wiki80", "wiki80", "meaning", ["exhaustive"], None, 200),
     "wiki80-paper": ("wiki80", "wiki80-minilm", "paper", ["pwws", "textfooler"], 400, 100),
+    "wiki80-entity-meaning": ("wiki80", "wiki80-bert-entity", "meaning", ["exhaustive"], 2400, 100),
+    "wiki80-cls-meaning": ("wiki80", "wiki80-bert-cls", "meaning", ["exhaustive"], 2400, 100),
+    "wiki80-entity-paper": ("wiki80", "wiki80-bert-entity", "paper", PAPERS, 550, 60),
+    "wiki80-cls-paper": ("wiki80", "wiki80-bert-cls", "paper", PAPERS, 550, 60),
     "semeval2010-meaning": ("semeval2010", "semeval2010", "meaning", ["exhaustive"], None, 100),
     "wiki80-behaviour": ("wiki80", "wiki80-minilm", "meaning", COUNTED, 700, 50),
 }

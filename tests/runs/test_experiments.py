@@ -20,7 +20,14 @@ from relprobe import Attack, RelprobeError, attack, explain, progress
 from relprobe.data import sentence_key
 from relprobe.models.victim import Victim
 from relprobe.runs import Run, cached, experiments
-from relprobe.runs.experiments import attack_targets, load_datasets, model_grid, train_or_load
+from relprobe.runs.experiments import (
+    attack_jobs,
+    attack_targets,
+    leads_of,
+    load_datasets,
+    model_grid,
+    train_or_load,
+)
 from relprobe.runs.fingerprint import fingerprint
 from relprobe.runs.parameters import load_settings
 
@@ -46,9 +53,7 @@ def models(changes, out):
 
 
 def targets(run, e):
-    return attack_targets(
-        e.data, cached(Victim.classify)(e.model, e.data.test), run.settings.attack
-    )
+    return attack_targets(e, cached(Victim.classify)(e.model, e.data.test), run.settings.attack)
 
 
 def study(changes, out):
@@ -111,10 +116,28 @@ def test_the_grid_names_models_by_what_differs_and_keeps_each_to_its_data(sample
     assert (
         names(data=["sample", "mr"], training=[{"name": "a"}, {"name": "b", "only": "mr"}]) == both
     )
-    listed = ["org/a", {"source": "b", "only": "mr"}, {"source": "c", "score_only": True}]
+    listed = ["org/a", {"source": "b", "only": "mr"}]
     assert names(data=["sample", "mr"], model=listed) == both
     with pytest.raises(RelprobeError, match="training.only"):
         names(training={"only": "wiki8"})
+
+
+def test_a_model_with_limits_of_its_own_leads_only_where_it_is_attacked(model, sample, tmp_path):
+    relprobe.save(model, tmp_path / "model")
+    own = {"a": {"paper_sentences": 0}, "b": {"sentences": 3}, "c": {"paper_sentences": 2}}
+    listed = [{"source": str(tmp_path / "model"), "name": name} | own[name] for name in own]
+    attacks = {"sentences": 5, "recipes": ["exhaustive"], "paper_recipes": ["pwws"]}
+    run, found = models({"model": listed, "attack": attacks}, tmp_path / "run")
+    drawn = {name: targets(run, e) for name, e in found.items()}
+    jobs = attack_jobs(found, drawn, run.settings.attack)
+    assert {key[:2]: len(job[1]) for key, job in jobs.items()} == {
+        ("a", "meaning"): 5,
+        ("b", "meaning"): 3,
+        ("b", "paper"): 3,
+        ("c", "meaning"): 5,
+        ("c", "paper"): 2,
+    }
+    assert leads_of(found, run.settings.attack) == [("a", "meaning"), ("b", "paper")]
 
 
 def test_a_teacher_that_the_run_also_studies_is_trained_once(quick, tmp_path, cache):

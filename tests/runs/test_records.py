@@ -15,7 +15,7 @@ from relprobe.analysis.settings import Cues, Integration
 from relprobe.attacks.settings import TESTS
 from relprobe.data.download import provided
 from relprobe.models.model import Card
-from relprobe.models.victim import Victim
+from relprobe.models.victim import Remembering, Victim
 from relprobe.runs import Run, cached, records
 from relprobe.runs.recorded import KINDS, to_row
 
@@ -89,7 +89,7 @@ def test_variants_are_made_again_and_no_word_of_them_is_kept(call, shipped, samp
     right = [e for e in sample.test if shipped.classify([e]) == [e.label]][:10]
     for test in TESTS:
         direct = check(shipped, right, test, sample, RULES)
-        kept = call(check, shipped, right, test, sample, RULES)
+        kept = call(check, Remembering(shipped, right), right, test, sample, RULES)
         assert [(a.final, a.outcome) for a in kept] == [(a.final, a.outcome) for a in direct]
     files = list(tmp_path.glob("records/behaviour/*"))
     words = {x for path in files for x in flat(records.read(path)[1]) if isinstance(x, str)}

@@ -2,11 +2,13 @@
 
 import base64
 import sys
+from io import BytesIO
 from typing import Any
 
 import altair as alt
 import pandas as pd
 import vl_convert
+from PIL import Image
 
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness. Wine
 # stands in for their yellow, which is lost on white.
@@ -102,9 +104,10 @@ def _render(spec: dict[str, Any], **_: Any) -> dict[str, Any]:
     """The live chart, and a picture for GitHub and for notebooks that are not yet trusted."""
     if "datasets" in spec and not any(spec["datasets"].values()):
         return {"text/html": "<p><em>There is nothing to draw in this run.</em></p>"}
-    picture = vl_convert.vegalite_to_png(spec, scale=1)
+    drawn, picture = Image.open(BytesIO(vl_convert.vegalite_to_png(spec, scale=1))), BytesIO()
+    drawn.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE).save(picture, "PNG")
     return {
         MIME_TYPE: spec,
-        "image/png": base64.b64encode(picture).decode("ascii"),
+        "image/png": base64.b64encode(picture.getvalue()).decode("ascii"),
         "text/plain": "<chart>",
     }

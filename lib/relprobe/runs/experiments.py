@@ -3,11 +3,11 @@
 import math
 import random
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from relprobe import plugins
 from relprobe.attacks.attempt import Attempt
 from relprobe.attacks.recipes import as_recipe
 from relprobe.attacks.rules import Fits, Question, judge
-from relprobe.attacks.settings import Attack, Substitution
+from relprobe.attacks.settings import Attack, Rules, Substitution
 from relprobe.attacks.substitutes import close_all
 from relprobe.data import Dataset, Example, load_dataset, probes
 from relprobe.data.limits import MAX_PROBED_WORDS
@@ -47,6 +47,17 @@ class Experiment:
     training: Training | None = None
     """None for a model that was trained elsewhere."""
     history: Sequence[Epoch] = ()
+    limits: Mapping[str, int] = field(default_factory=dict)
+    """Its own `sentences` and `paper_sentences`, where the settings give them."""
+
+    def limited(self, plan: AttackPlan) -> AttackPlan:
+        """The run's plan as it applies to this model."""
+        return plan.model_copy(update=self.limits)
+
+    @property
+    def size(self) -> int:
+        """The weights of its encoder; 0 for a function."""
+        return self.model.network.encoder.num_parameters() if isinstance(self.model, Model) else 0
 
     @property
     def head(self) -> str | None:
@@ -82,17 +93,13 @@ def load_datasets(settings: Settings) -> list[Dataset]:
     ]
 
 
-def model_grid(settings: Settings, datasets: Sequence[Dataset], score_only: bool = False) -> Grid:
-    """Each model's name, with its data set and with how to train it or where to load it from.
-
-    Models that the settings mark as `score_only` are among them only on request.
-    """
+def model_grid(settings: Settings, datasets: Sequence[Dataset]) -> Grid:
+    """Each model's name, with its data set and with how to train it or where to load it from."""
     grid: Grid = {}
     for entry, data in zip(settings.data, datasets, strict=True):
         plans: list[tuple[str, Any]] = []
         for plan in settings.model or settings.training:
-            left_out = getattr(plan, "score_only", False) and not score_only
-            if left_out or plan.only not in (None, entry.source):
+            if plan.only not in (None, entry.source):
                 continue
             if isinstance(plan, OwnModel):
                 plans.append((plan.name or Path(plugins.name_of(plan.source)).name, plan))
@@ -112,7 +119,8 @@ def train_or_load(
 ) -> Experiment:
     """Train a model through the cache, after its teacher if it has one, or open the user's own."""
     if isinstance(plan, OwnModel):
-        return Experiment(data, own_model(plan, data))
+        limits = plan.model_dump(include={"sentences", "paper_sentences"}, exclude_none=True)
+        return Experiment(data, own_model(plan, data), limits=limits)
     teacher = teacher_of(data, plan)
     model, history = cached(train)(replace(data, test=[]), plan, extra=extra, teacher=teacher)
     return Experiment(data, model, plan, history)
@@ -157,10 +165,22 @@ def best_on_validation(experiments: Mapping[str, Experiment]) -> dict[str, Exper
 
 
 def best_by_head(experiments: Mapping[str, Experiment]) -> dict[str, Experiment]:
-    """The same for each head. These stand beside the paper's "BERT" and "MTB"."""
+    """The same for each head, but the largest of equals: the paper's "BERT" and "MTB"."""
     heads = dict.fromkeys(e.head for e in experiments.values() if e.head)
-    groups = ({n: e for n, e in experiments.items() if e.head == head} for head in heads)
+    by_size = sorted(experiments.items(), key=lambda item: -item[1].size)
+    groups = ({name: e for name, e in by_size if e.head == head} for head in heads)
     return {name: e for group in groups for name, e in best_on_validation(group).items()}
+
+
+def leads_of(experiments: Mapping[str, Experiment], plan: AttackPlan) -> list[tuple[str, Rules]]:
+    """For each data set and set of rules, the best model's name among those attacked under it."""
+
+    def best_under(rules: Rules) -> dict[str, Experiment]:
+        attacked = {n: e for n, e in experiments.items() if rules in e.limited(plan).by_rules()}
+        return best_on_validation(attacked)
+
+    found = {rules: best_under(rules) for rules in get_args(Rules)}
+    return [(name, rules) for name in experiments for rules in found if name in found[rules]]
 
 
 def predict_test_splits(run: Run, experiments: Mapping[str, Experiment]) -> dict[str, list[str]]:
@@ -176,11 +196,14 @@ def draw(examples: Iterable[Example], most: int | None, seed: int) -> list[Examp
     return [example for example in distinct if len(example.words) <= MAX_PROBED_WORDS][:most]
 
 
-def attack_targets(data: Dataset, predictions: Sequence[str], plan: AttackPlan) -> list[Example]:
+def attack_targets(
+    experiment: Experiment, predictions: Sequence[str], plan: AttackPlan
+) -> list[Example]:
     """A draw of the test sentences that are predicted rightly and occur in no other split."""
+    data, most = experiment.data, experiment.limited(plan).sentences
     pairs = zip(data.test, predictions, strict=True)
     fit = {e for e, label in pairs if label == e.label != plan.target} & set(data.unseen_test)
-    return [e for e in draw(data.test, None, plan.seed) if e in fit][: plan.sentences]
+    return [e for e in draw(data.test, None, plan.seed) if e in fit][:most]
 
 
 def attack_jobs(
@@ -202,7 +225,7 @@ def attack_jobs(
             (fits or {}).get(name) if rules == "meaning" else None,
         )
         for name, e in experiments.items()
-        for rules, (recipes, most) in plan.by_rules().items()
+        for rules, (recipes, most) in e.limited(plan).by_rules().items()
         for recipe in map(as_recipe, recipes)
         if e.white_box or not recipe.white_box
     }
@@ -241,14 +264,9 @@ def showable(
 
 
 def quickest(experiments: Mapping[str, Experiment]) -> tuple[str, Experiment]:
-    """The name of the model with the smallest encoder, and its experiment: for an exercise."""
-
-    def size(name: str) -> int:
-        model = experiments[name].model
-        return model.network.encoder.num_parameters() if isinstance(model, Model) else 0
-
-    name = min(best_on_validation(experiments) | dict(experiments), key=size)
-    return name, experiments[name]
+    """The name of the model with the smallest encoder, and its experiment: for a sweep."""
+    best_first = best_on_validation(experiments) | dict(experiments)
+    return min(best_first.items(), key=lambda item: item[1].size)
 
 
 def varied_successes(lists: Iterable[Sequence[Attempt]], most: int) -> list[Attempt]:

@@ -27,6 +27,7 @@ from relprobe.data import Dataset, Example, load_dataset, probes
 from relprobe.data.variants import names
 from relprobe.files import write_atomically
 from relprobe.markup import Results
+from relprobe.models.victim import Remembering
 from relprobe.plugins import is_place
 from relprobe.runs.recorded import KINDS, Row, reader, rounded, swapped, to_row
 
@@ -140,7 +141,8 @@ def record_of(folder: Path, function: Callable[..., Any], job: tuple[Any, ...]) 
     """Where a call's results are kept, if it is of a shipped model, its own data set's test
     sentences or probes, and settings that can be written down."""
     function = inspect.unwrap(function)
-    card = getattr(job[0], "card", None) if function in KINDS else None
+    model = job[0].inner if isinstance(job[0], Remembering) else job[0]
+    card = getattr(model, "card", None) if function in KINDS else None
     if card is None:
         return None
     _, _, *given = inspect.signature(function).bind(*job).arguments.items()
@@ -151,9 +153,9 @@ def record_of(folder: Path, function: Callable[..., Any], job: tuple[Any, ...]) 
     kind, splits = KINDS[function], (split_of(card.data, name) for name in ("test", "probes"))
     if kind == "cues":
         whole = job[1] == _dataset(card.data)
-        return CueRecord(folder, kind, job[0], settings, next(splits)) if whole else None
+        return CueRecord(folder, kind, model, settings, next(splits)) if whole else None
     found = next((split for split in splits if all(map(split.key, job[1]))), None)
-    return Record(folder, kind, job[0], settings, found) if found else None
+    return Record(folder, kind, model, settings, found) if found else None
 
 
 def write(path: Path, header: Row, rows: Iterable[Row]) -> None:

@@ -40,8 +40,10 @@ class OwnModel(Options):
     tokenizer, where that is certain."""
     name: str | None = Field(default=None, pattern=r"\w", max_length=60)
     """What the book calls this model. By default the last part of `source`."""
-    score_only: bool = False
-    """Score this model in chapter 2, and leave it out of the later chapters."""
+    sentences: PositiveInt | None = None
+    """For this model, in place of `attack.sentences`."""
+    paper_sentences: NonNegativeInt | None = None
+    """For this model, in place of `attack.paper_sentences`."""
     only: str | None = None
     """Study this model only on the data set whose `source` this is."""
 
@@ -68,7 +70,7 @@ class AttackPlan(Attack):
     paper_recipes: list[RecipeName] = ["pwws", "textfooler", "hotflip"]
     """The attacks that also run under the `paper` rules, to stand beside the `meaning` rules. An
     empty list skips that."""
-    paper_sentences: PositiveInt = 100
+    paper_sentences: NonNegativeInt = 100
     """The most sentences that those attack."""
     strictness: list[Annotated[float, Field(ge=0, le=1)]] = [0.0, 0.9, 0.95]
     """The similarity thresholds that chapter 3 tries under the `paper` rules; an empty list skips
@@ -89,7 +91,7 @@ class AttackPlan(Attack):
         """For the run's own rules, and then any that stand beside them: recipes and sentences."""
         usual = BUILT_IN[:5] if self.rules == "meaning" else BUILT_IN[1:7]
         plans = {self.rules: (self.recipes or usual, self.sentences)}
-        if self.rules == "meaning" and self.paper_recipes:
+        if self.rules == "meaning" and self.paper_recipes and self.paper_sentences:
             plans["paper"] = self.paper_recipes, min(self.paper_sentences, self.sentences)
         return plans
 
