@@ -1,6 +1,6 @@
 """Records stand in for computing, and the committed ones are what today's code gives."""
 
-import gzip
+import bz2
 import random
 from dataclasses import replace
 
@@ -15,6 +15,7 @@ from relprobe.analysis.settings import Cues, Integration
 from relprobe.attacks.settings import TESTS
 from relprobe.data.download import provided
 from relprobe.models.model import Card
+from relprobe.models.storage import shipped as shipped_names
 from relprobe.models.victim import Remembering, Victim
 from relprobe.runs import Run, cached, records
 from relprobe.runs.recorded import KINDS, to_row
@@ -79,7 +80,7 @@ def test_only_what_is_not_recorded_is_computed(
     assert call(function, shipped, items[:12], *CALLS[function])[:10] == first
     assert stages(cache) == 1
     [path] = tmp_path.glob("records/*/*")
-    text = gzip.decompress(path.read_bytes()).decode()
+    text = bz2.decompress(path.read_bytes()).decode()
     assert not any(
         f'"{word}"' in text for e in sample.test[:12] for word in e.words[slice(*e.head)]
     )
@@ -113,7 +114,7 @@ def test_cues_are_recorded_for_the_whole_data_set_only(call, shipped, sample, tm
     assert not list(tmp_path.glob("records/*/*"))
     kept = run.map(find_cues, {"all": (shipped, sample, Cues(carriers=4))})["all"]
     assert len(list(tmp_path.glob("records/*/*"))) == 1
-    assert_frame_equal(kept, find_cues(shipped, sample, Cues(carriers=4)), rtol=1e-4)
+    assert_frame_equal(kept, find_cues(shipped, sample, Cues(carriers=4)), rtol=1e-3)
 
 
 def test_another_model_or_setting_is_not_served_a_record(call, shipped, sample, cache, tmp_path):
@@ -129,14 +130,14 @@ def test_another_model_or_setting_is_not_served_a_record(call, shipped, sample, 
     assert (stages(cache), len(list(tmp_path.glob("records/*/*")))) == (5, 2)
 
 
-@pytest.mark.parametrize("name", [path.name[:-9] for path in sorted(RECORDS.glob("predictions/*"))])
+@pytest.mark.parametrize("name", shipped_names())
 def test_a_sample_of_each_committed_record_is_recomputed(name):
     """It downloads the model's encoder, so it runs only where RELPROBE_DATA has the data."""
-    source = records.read(RECORDS / "predictions" / f"{name}.jsonl.gz")[0]["data"]
+    source = records.read(RECORDS / "predictions" / f"{name}.jsonl.bz2")[0]["data"]
     if not provided(source):
         pytest.skip(f"RELPROBE_DATA does not hold {source}")
     model, data = relprobe.load(name), relprobe.load_dataset(source)
-    for path in sorted(RECORDS.glob(f"*/{name}*.jsonl.gz")):
+    for path in sorted(RECORDS.glob(f"*/{name}*.jsonl.bz2")):
         header, rows = records.read(path)
         if header.get("model") != name:
             continue

@@ -43,7 +43,7 @@ def to_row(kind: str, result: Any) -> Row:
 
 
 def rounded(row: Row) -> Row:
-    return json.loads(json.dumps(row), parse_float=lambda text: float(f"{float(text):.5g}"))
+    return json.loads(json.dumps(row), parse_float=lambda text: float(f"{float(text):.4g}"))
 
 
 def reader(kind: str, settings: Row, data: Dataset, model: Victim) -> Callable[[Any, Row], Any]:

@@ -1,11 +1,12 @@
 """Records: a shipped model's results for each test sentence, from which the book is published.
 
-A record is gzipped JSON Lines. Its first line names the model, the data and the settings. Each
-other line names a sentence by its index in the split, and holds no word of it but edited ones.
+A record is JSON Lines in bzip2, which packs it a quarter smaller than gzip. Its first line names
+the model, the data and the settings. Each other line names a sentence by its index in the split,
+and holds no word of it but edited ones.
 It is not tied to the code, as the cache is, so it serves on any machine. A test recomputes samples.
 """
 
-import gzip
+import bz2
 import hashlib
 import inspect
 import json
@@ -87,7 +88,7 @@ class Record:
         digest = hashlib.sha256(json.dumps(self.settings, sort_keys=True).encode()).hexdigest()
         name = self.model.card.name + ("-probes" if self.split.name == "probes" else "")
         name += f"-{digest[:10]}" if self.settings else ""
-        return self.folder / self.kind / f"{name}.jsonl.gz"
+        return self.folder / self.kind / f"{name}.jsonl.bz2"
 
     @cached_property
     def rows(self) -> dict[Any, Row]:
@@ -160,12 +161,12 @@ def record_of(folder: Path, function: Callable[..., Any], job: tuple[Any, ...]) 
 
 def write(path: Path, header: Row, rows: Iterable[Row]) -> None:
     lines = (json.dumps(line, separators=(",", ":")) + "\n" for line in (header, *rows))
-    write_atomically(path, gzip.compress("".join(lines).encode(), mtime=0))
+    write_atomically(path, bz2.compress("".join(lines).encode()))
 
 
 def read(path: Path) -> tuple[Row, list[Row]]:
     """A record's first line, and the others."""
-    header, *rows = map(json.loads, gzip.decompress(path.read_bytes()).splitlines())
+    header, *rows = map(json.loads, bz2.decompress(path.read_bytes()).splitlines())
     return header, rows
 
 
@@ -175,7 +176,7 @@ def default_attempts(folder: Path) -> pd.DataFrame:
     Skipped sentences are left out. `edits` is text, such as `3:founded 7:large`.
     """
     tables = []
-    for header, rows in map(read, sorted((folder / "attempts").glob("*.jsonl.gz"))):
+    for header, rows in map(read, sorted((folder / "attempts").glob("*.jsonl.bz2"))):
         settings = header["settings"].get("settings") or {"rules": "meaning"}
         if header["split"] == "test" and settings == Attack(rules=settings["rules"]).model_dump():
             tables.append(pd.DataFrame(rows).assign(model=header["model"]))

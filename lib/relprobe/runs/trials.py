@@ -92,7 +92,7 @@ class Trials:
         if self.records is None:
             return self.outcomes(self.model(method, seed), split)
         name = slug(f"{self.data.name} {method} {seed} {split}", "-")
-        path = Path(self.records) / "repairs" / f"{name}.jsonl.gz"
+        path = Path(self.records) / "repairs" / f"{name}.jsonl.bz2"
         header = self._header(method, seed, split)
         if not path.is_file() or records.read(path)[0] != header:
             table = self.outcomes(self.model(method, seed), split).astype(int)
