@@ -21,7 +21,7 @@ from relprobe.analysis.validity import ORIGINAL
 from relprobe.attacks.attempt import Attempt
 from relprobe.attacks.behaviour import DIAGNOSTICS
 from relprobe.attacks.settings import TESTS
-from relprobe.data import Dataset, Example
+from relprobe.data import Example
 from relprobe.runs import cached, records
 from relprobe.runs.experiments import draw
 
@@ -32,13 +32,14 @@ SAMPLES = {  # data set, model, rules, attacks or tests, sentences drawn, items 
     "wiki80-meaning": ("wiki80", "wiki80-minilm", "meaning", ["exhaustive"], None, 200),
     "wiki80-lead-meaning": ("wiki80", "wiki80", "meaning", ["exhaustive"], None, 200),
     "wiki80-paper": ("wiki80", "wiki80-minilm", "paper", ["pwws", "textfooler"], 400, 100),
-    "wiki80-entity-meaning": ("wiki80", "wiki80-bert-entity", "meaning", ["exhaustive"], 2400, 100),
-    "wiki80-cls-meaning": ("wiki80", "wiki80-bert-cls", "meaning", ["exhaustive"], 2400, 100),
-    "wiki80-entity-paper": ("wiki80", "wiki80-bert-entity", "paper", PAPERS, 550, 60),
-    "wiki80-cls-paper": ("wiki80", "wiki80-bert-cls", "paper", PAPERS, 550, 60),
+    "wiki80-entity-meaning": ("wiki80", "wiki80-bert-entity", "meaning", ["exhaustive"], 0, 100),
+    "wiki80-cls-meaning": ("wiki80", "wiki80-bert-cls", "meaning", ["exhaustive"], 0, 100),
+    "wiki80-entity-paper": ("wiki80", "wiki80-bert-entity", "paper", PAPERS, 0, 60),
+    "wiki80-cls-paper": ("wiki80", "wiki80-bert-cls", "paper", PAPERS, 0, 60),
     "semeval2010-meaning": ("semeval2010", "semeval2010", "meaning", ["exhaustive"], None, 100),
     "wiki80-behaviour": ("wiki80", "wiki80-minilm", "meaning", COUNTED, 700, 50),
 }
+"""A sample that draws 0 sentences takes those that `make publish` has attacked."""
 CONTROL = "wiki80-originals"
 TWICE = "wiki80-meaning", "wiki80-paper"
 """Of each of these, half as many items as `SECOND` go to a second labeller too."""
@@ -72,11 +73,7 @@ reader would take it to state or imply this relation between the two marked enti
 direction, and `no` otherwise. Unsure counts as no.
 
 """
-
-
-@cache
-def dataset(name: str) -> Dataset:
-    return relprobe.load_dataset(name)
+dataset, load = cache(relprobe.load_dataset), cache(relprobe.load)
 
 
 def attempted(sample: str, attack: str) -> list[Attempt]:
@@ -85,7 +82,7 @@ def attempted(sample: str, attack: str) -> list[Attempt]:
     An attack's are read from its record, to which any that it lacks are added first.
     """
     name, source, rules, _, most, _ = SAMPLES[sample]
-    model, settings = relprobe.load(source), relprobe.Attack.model_validate({"rules": rules})
+    model, settings = load(source), relprobe.Attack.model_validate({"rules": rules})
     sentences = draw(dataset(name).unseen_test, most, seed=0)
     if attack in TESTS:
         return cached(relprobe.check)(model, sentences, attack, dataset(name), settings)
@@ -93,7 +90,7 @@ def attempted(sample: str, attack: str) -> list[Attempt]:
     assert record, f"{source} is not a shipped model"
     while part := record.missing(sentences)[:SHARD]:
         record.add(part, relprobe.attack(model, part, attack, settings))
-    return record.results(sentences)
+    return record.results(sentences or [record.item(row) for row in record.rows.values()])
 
 
 def items_of(sample: str) -> pd.DataFrame:
