@@ -10,7 +10,7 @@ book: .venv/.installed
 	.venv/bin/relprobe run "$(PARAMS)"
 
 test: dev
-	.venv/bin/python -m pytest
+	.venv/bin/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 bench: dev
 	.venv/bin/python tests/benchmarks/run.py

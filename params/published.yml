@@ -5,8 +5,8 @@ data: [wiki80, semeval2010]
 model:  # a data set's first model is its lead
   - {source: wiki80, name: RoBERTa-base, only: wiki80, paper_sentences: 0}
   - {source: wiki80-minilm, name: MiniLM, only: wiki80}
-  - {source: wiki80-bert-entity, name: BERT-base entity head, only: wiki80, sentences: 2000}
-  - {source: wiki80-bert-cls, name: BERT-base cls head, only: wiki80, sentences: 2000}
+  - {source: wiki80-bert-entity, name: BERT-base entity head, only: wiki80, sentences: 2000, attacks_only: true}
+  - {source: wiki80-bert-cls, name: BERT-base cls head, only: wiki80, sentences: 2000, attacks_only: true}
   - {source: semeval2010, name: RoBERTa-base, only: semeval2010, paper_sentences: 0}
 attack:
   sentences: 5600  # the whole test split, since few fall to a true synonym

@@ -93,6 +93,17 @@ def test_a_function_that_no_attack_breaks(execute, quick, corpus, tmp_path, trai
     assert not any(re.search(r"\bnan\b", page) for page in pages)
 
 
+def test_attacks_only_spares_every_model_but_the_lead(execute, quick, model, tmp_path):
+    relprobe.save(model, tmp_path / "model")
+    listed = [{"source": str(tmp_path / "model"), "name": n, "attacks_only": True} for n in "ab"]
+    execute("behaviour", "5", changes=quick | {"model": listed})
+    studied = {
+        table: set(pd.read_csv(tmp_path / "run" / "tables" / f"{table}.csv").model)
+        for table in ("behaviour", "cues", "adversarial_statistics")
+    }
+    assert studied == {"behaviour": {"a"}, "cues": {"a"}, "adversarial_statistics": {"a", "b"}}
+
+
 def test_code_named_in_the_settings_is_used_and_tabulated(execute, quick, tmp_path):
     (own := tmp_path / "own.py").write_text(OWN)
     changes = {"training.regime": f"{own}:nothing", "training.epochs": 8}

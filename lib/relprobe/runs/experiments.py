@@ -49,6 +49,7 @@ class Experiment:
     history: Sequence[Epoch] = ()
     limits: Mapping[str, int] = field(default_factory=dict)
     """Its own `sentences` and `paper_sentences`, where the settings give them."""
+    attacks_only: bool = False
 
     def limited(self, plan: AttackPlan) -> AttackPlan:
         """The run's plan as it applies to this model."""
@@ -120,7 +121,8 @@ def train_or_load(
     """Train a model through the cache, after its teacher if it has one, or open the user's own."""
     if isinstance(plan, OwnModel):
         limits = plan.model_dump(include={"sentences", "paper_sentences"}, exclude_none=True)
-        return Experiment(data, own_model(plan, data), limits=limits)
+        own = own_model(plan, data)
+        return Experiment(data, own, limits=limits, attacks_only=plan.attacks_only)
     teacher = teacher_of(data, plan)
     model, history = cached(train)(replace(data, test=[]), plan, extra=extra, teacher=teacher)
     return Experiment(data, model, plan, history)

@@ -44,6 +44,8 @@ class OwnModel(Options):
     """For this model, in place of `attack.sentences`."""
     paper_sentences: NonNegativeInt | None = None
     """For this model, in place of `attack.paper_sentences`."""
+    attacks_only: bool = False
+    """Unless this model is a lead, spare it the behavioural tests and the search for cues."""
     only: str | None = None
     """Study this model only on the data set whose `source` this is."""
 
