@@ -32,14 +32,22 @@ def best_method(victim: Victim) -> Method:
     return "integrated gradients" if isinstance(victim, Model) else "occlusion"
 
 
-def compared_methods(victim: Victim, settings: Integration) -> dict[str, tuple[str, Integration]]:
-    """By a short name, the arguments of `explain` for each method and baseline that suits it."""
+def compared_methods(
+    victim: Victim, settings: Integration
+) -> dict[str, tuple[str | None, Integration]]:
+    """By a short name, the arguments of `explain` for each method and baseline that suits it.
+
+    The default method goes by None, so that it shares the cache with a call that names no method.
+    """
     if not isinstance(victim, Model):
         return {"occlusion": ("occlusion", settings)}
     tokens = [t for t in ("mask", "pad") if getattr(victim.encode.tokenizer, f"{t}_token")]
     integrated, *others = get_args(Method)
     return {
-        f"IG, {start}": (integrated, settings.model_copy(update={"baseline": start}))
+        f"IG, {start}": (
+            None if start == "auto" else integrated,
+            settings.model_copy(update={"baseline": start}),
+        )
         for start in ("auto", *tokens)
     } | {name: (name, settings) for name in others}
 
