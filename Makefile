@@ -36,7 +36,7 @@ site: .venv/.installed
 dev: .venv/.installed-dev
 
 .venv/bin/pip:
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("relprobe needs Python 3.11 or later: make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 14) or sys.exit("make needs Python 3.14 or later: make PYTHON=python3.14")'
 	$(PYTHON) -m venv .venv
 
 .venv/.installed: pyproject.toml constraints.txt | .venv/bin/pip

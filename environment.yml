@@ -3,9 +3,7 @@ name: relprobe
 channels:
   - conda-forge
 dependencies:
-  - python=3.11
-  # conda takes a CUDA build only where there is an NVIDIA driver. The version is constraints.txt's.
-  - pytorch=2.13.0
+  - python=3.14
   - pip
   - pip:
       - --constraint constraints.txt

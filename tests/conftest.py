@@ -5,6 +5,7 @@ import string
 from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
+from io import BytesIO
 
 import pytest
 
@@ -130,12 +131,14 @@ def execute(tmp_path, monkeypatch):
     import nbformat
     from IPython.core.interactiveshell import InteractiveShell
     from IPython.utils.capture import capture_output
+    from PIL import Image
 
     from relprobe import paths
     from relprobe.runs import chapters
 
     shell = InteractiveShell.instance()
-    monkeypatch.setattr("vl_convert.vegalite_to_png", lambda *_, **__: b"")  # it takes seconds
+    Image.new("RGB", (1, 1)).save(dot := BytesIO(), "PNG")  # drawing a chart takes seconds
+    monkeypatch.setattr("vl_convert.vegalite_to_png", lambda *_, **__: dot.getvalue())
 
     def run(*only, **parameters):
         pages = []

@@ -7,9 +7,8 @@ vision. All three have a tag of their own, since GitHub's notebook view drops ev
 
 from collections.abc import Collection, Sequence
 from html import escape
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
-T = TypeVar("T")
 CARD = (
     "background:#fff;color:#1a1a1a;border:1px solid #bbb;border-radius:4px;padding:.6em .8em;"
     "margin:.5em 0;overflow-wrap:anywhere;font-size:15px"
@@ -84,7 +83,7 @@ def side_by_side(*parts: str) -> str:
     return f'<div style="display:flex;flex-wrap:wrap;gap:.3em 1.5em">{columns}</div>'
 
 
-class Results(list[T]):
+class Results[T](list[T]):
     """A list whose first items a notebook draws as cards. A slice of it is drawn too."""
 
     def __getitem__(self, index: Any) -> Any:

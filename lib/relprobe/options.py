@@ -5,7 +5,6 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 T = TypeVar("T")
-Group = TypeVar("Group", bound=BaseModel)
 
 
 class Options(BaseModel):
@@ -19,7 +18,7 @@ class Options(BaseModel):
         use_attribute_docstrings=True,
     )
 
-    def narrowed(self, kind: type[Group], **changes: Any) -> Group:
+    def narrowed[Group: BaseModel](self, kind: type[Group], **changes: Any) -> Group:
         """Only the settings that `kind` has, with any changes. A cached call that is given no more
         than it reads is not repeated when another setting changes."""
         kept = {name: value for name, value in self if name in kind.model_fields}

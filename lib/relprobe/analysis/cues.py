@@ -58,7 +58,7 @@ def associations(train: Sequence[Example], settings: Cues) -> pd.DataFrame:
 
 def shuffled(train: Sequence[Example], seed: int) -> list[Example]:
     """The same sentences with their labels dealt out at random: the control for `associations`."""
-    order = np.random.default_rng(seed).permutation(len(train))
+    order = np.random.default_rng(seed).permutation(len(train)).tolist()
     return [replace(e, label=train[i].label) for e, i in zip(train, order, strict=True)]
 
 

@@ -8,8 +8,9 @@ into requests: it is batched across sentences, cached and budgeted like any othe
 import importlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from importlib.machinery import FileFinder
+from types import SimpleNamespace
 from typing import Any
 from unittest import mock
 
@@ -26,10 +27,11 @@ from relprobe.models.encoding import UNKNOWN
 
 @cache
 def open_attack() -> Any:
-    """Import OpenAttack, lending it the finder method that Python 3.12 removed."""
+    """Import OpenAttack, lending it the loading methods that Python 3.12 and 3.15 removed."""
 
-    def find_loader(finder: Any, name: str) -> tuple[Any, list[str]]:
-        return finder.find_spec(name).loader, []
+    def find_loader(_: FileFinder, name: str) -> list[SimpleNamespace]:
+        load = partial(importlib.import_module, f"OpenAttack.data.{name}")
+        return [SimpleNamespace(load_module=load)]
 
     try:
         with mock.patch.object(FileFinder, "find_loader", find_loader, create=True):

@@ -22,7 +22,6 @@ from relprobe.attacks.problem import (
     Preview,
     Score,
     Similar,
-    T,
 )
 from relprobe.attacks.settings import Attack
 from relprobe.data.example import Example
@@ -61,7 +60,7 @@ class Case:
 Queue = list[tuple[Case, Any]]
 """The cases that wait for one kind of work, and what each of them asks."""
 Service = Callable[[Any, Queue], Sequence[Any]]
-Queuing = Generator[tuple[Service, Any], Any, T]
+type Queuing[T] = Generator[tuple[Service, Any], Any, T]
 
 
 class Work(NamedTuple):

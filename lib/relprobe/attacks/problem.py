@@ -5,7 +5,7 @@ A search is a generator. It yields a request, is sent the reply, and returns its
 
 from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -77,8 +77,7 @@ class OverBudget(Exception):
     """Thrown into a search whose next request would pass its budget."""
 
 
-T = TypeVar("T")
-Asking = Generator[Score | Estimate | Similar, Any, T]
+type Asking[T] = Generator[Score | Estimate | Similar, Any, T]
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -24,7 +24,6 @@ from relprobe.models.pretrained import best_device, piece_limit, pretrained
 from relprobe.paths import located
 from relprobe.plugins import is_place, resolve
 
-T = TypeVar("T")
 Substitutes = Callable[[Example, Sequence[Slot]], Iterable[Sequence[str]]]
 NEIGHBOURS = "counter-fitted/counterfitted_neighbors.json"
 SYNONYMS = Path(__file__).parent / "synonyms.txt"
@@ -221,7 +220,7 @@ def source_named(name: str | Substitutes) -> Substitutes:
     )
 
 
-def opened(kind: Callable[..., T], place: str | Path) -> T:
+def opened[T](kind: Callable[..., T], place: str | Path) -> T:
     """`kind(place)`. The last few are kept while the files at their places stay the same."""
     path = Path(place)
     found = (file.stat() for file in sorted([path, *path.glob("*")]) if file.is_file())

@@ -10,7 +10,6 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 from relprobe.contributions.paper import (
     UNITS,
@@ -141,8 +140,6 @@ def writable(item: int | Phrase | Triple) -> bool:
         return False
 
 
-Item = TypeVar("Item")
-
 # One test paper files its model under models.txt.
 _UNIT_FILES = {f"{unit}.txt": unit for unit in UNITS} | {"models.txt": "model"}
 
@@ -218,7 +215,7 @@ class _Reader:
             triples[unit] = (*triples.get(unit, ()), *self._items(path, parse_triple))
         return triples
 
-    def _items(self, path: Path, parse: Callable[[str], Item]) -> dict[Item, int]:
+    def _items[Item](self, path: Path, parse: Callable[[str], Item]) -> dict[Item, int]:
         """Each item with the number of its first line."""
         items: dict[Item, int] = {}
         for number, line in enumerate(_lines(path) if self._exists(path) else [], start=1):

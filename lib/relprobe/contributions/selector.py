@@ -49,8 +49,8 @@ def train_lexical(papers: Sequence[sparse.csr_matrix], classes: Sequence[np.ndar
     labels = np.concatenate(classes) > 0
     if labels.all() or not labels.any():
         return np.zeros(TERMS + 1, np.float32)
-    model = LogisticRegression(C=2, solver="liblinear", dual=True, random_state=0)
-    model.fit(sparse.vstack(papers), labels)
+    model = LogisticRegression(solver="newton-cg", tol=1e-6)
+    model.fit(sparse.vstack(papers), labels, sample_weight=2.0)  # which halves the penalty
     return np.append(model.coef_, model.intercept_).astype(np.float32)
 
 

@@ -1,16 +1,14 @@
 """The settings of chapter 7: both systems and the ablations."""
 
-from typing import Literal, Self, TypeVar
+from typing import Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from relprobe.options import Options, Several
 from relprobe.training.settings import Hyperparameters, Regime
 
-H = TypeVar("H", bound=Hyperparameters)
 
-
-def for_fold(settings: H, fold: int) -> H:
+def for_fold[H: Hyperparameters](settings: H, fold: int) -> H:
     """The settings with a seed of this fold's own."""
     return settings.model_copy(update={"seed": settings.seed + fold})
 

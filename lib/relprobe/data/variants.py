@@ -33,7 +33,7 @@ def renamed(example: Example, new: Sequence[Name]) -> Example:
 
 def with_other_names(examples: Sequence[Example], seed: int) -> list[Example]:
     """Each sentence with the entities of another one, drawn at random whatever its label."""
-    donors = np.random.default_rng(seed).permutation(len(examples))
+    donors = np.random.default_rng(seed).permutation(len(examples)).tolist()
     return [renamed(e, names(examples[i])) for e, i in zip(examples, donors, strict=True)]
 
 

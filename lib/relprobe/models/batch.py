@@ -9,15 +9,13 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import groupby
 from threading import Barrier
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from relprobe.models.encoding import Tokenized
 
-T = TypeVar("T")
-R = TypeVar("R")
 MOST_WORKERS = 4
 """Batches in the works at once. It bounds memory."""
 
@@ -122,7 +120,9 @@ def workers_on(device: torch.device) -> int:
     return min(torch.get_num_threads(), MOST_WORKERS) if device.type == "cpu" else 1
 
 
-def side_by_side(work: Callable[[T], R], items: Sequence[T], device: torch.device) -> Iterator[R]:
+def side_by_side[T, R](
+    work: Callable[[T], R], items: Sequence[T], device: torch.device
+) -> Iterator[R]:
     """`map(work, items)` on threads, which beats splitting each small operation across cores.
 
     torch's gradient mode and autocast are per thread, so `work` must set its own.

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -20,7 +20,6 @@ from relprobe.models.networks import Network
 from relprobe.models.pretrained import best_device, checksum, piece_limit
 from relprobe.models.victim import Victim
 
-R = TypeVar("R")
 Objective = Callable[[Tensor, list[int]], Tensor]
 """From logits, [B, labels], and the sentences' indices to one number per sentence, [B]."""
 
@@ -67,7 +66,7 @@ class Model(Victim):
         family = self.network.encoder.config.model_type
         return f"A {family} model of {size / 1e6:.3g} million weights, with the {head} head"
 
-    def map(
+    def map[R](
         self, sentences: Sequence[Tokenized], work: Callable[[list[int], Batch], Iterable[R]]
     ) -> list[R]:
         """Each sentence's result, in order, from length-sorted batches.
@@ -77,7 +76,7 @@ class Model(Victim):
         results = dict(self._stream(sentences, work))
         return [results[i] for i in range(len(sentences))]
 
-    def _stream(
+    def _stream[R](
         self, sentences: Sequence[Tokenized], work: Callable[[list[int], Batch], Iterable[R]]
     ) -> Iterator[tuple[int, R]]:
         """The same with each sentence's index, shortest first, and without holding them all."""

@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Callable
 from functools import update_wrapper
 from pathlib import Path
-from typing import Any, Generic, ParamSpec, TypeVar
+from typing import Any
 
 from filelock import FileLock
 
@@ -16,13 +16,11 @@ from relprobe.plugins import name_of
 from relprobe.runs import provenance, serialization
 from relprobe.runs.fingerprint import checksums, fingerprint
 
-P = ParamSpec("P")
-R = TypeVar("R")
 MANIFEST, HARDWARE = "checksums.json", "hardware.json"
 _machines: dict[bytes, None] = {}
 
 
-class cached(Generic[P, R]):
+class cached[**P, R]:
     """The function, with its results kept on disk. Wrap a library function, or decorate your own.
 
     A call is computed again when an argument, a file that one names, or any code that the function

@@ -181,7 +181,7 @@ def _class_parts(kind: type) -> list[Any]:
     members = {
         name: member
         for name, member in vars(kind).items()
-        if not name.startswith(("_repr", "_abc", "model_"))
+        if not name.startswith(("_repr", "_abc", "__annotate", "model_"))
         and (isinstance(member, FunctionType) or not name.startswith("__"))
     }
     fields = kind.model_fields if issubclass(kind, BaseModel) else {}

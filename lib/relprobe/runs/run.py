@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from itertools import count, pairwise
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import pandas as pd
 
@@ -20,8 +20,6 @@ from relprobe.runs import cache, folder, provenance
 from relprobe.runs.fingerprint import checksums
 from relprobe.runs.parameters import files_named, notebook_settings
 from relprobe.runs.workers import precompute
-
-K = TypeVar("K", bound=Hashable)
 
 
 class Run:
@@ -54,7 +52,7 @@ class Run:
         weakref.finalize(self, self._draft.close)
         self._write(folder.settings_file(self.chapter), self.settings.to_yaml())
 
-    def map(
+    def map[K: Hashable](
         self, function: Callable[..., Any], jobs: Mapping[K, tuple[Any, ...]], shard: int = 0
     ) -> dict[K, Any]:
         """`function(*arguments)` for each named job, with progress and on the run's workers.

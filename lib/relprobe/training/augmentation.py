@@ -34,7 +34,7 @@ def reworded(
         return example
     weights = np.square([salience[i] for i in offered]) + 1e-12
     count = max(1, round(share * len(offered)))
-    for i in random.choice(list(offered), count, replace=False, p=weights / weights.sum()):
+    for i in random.choice(list(offered), count, replace=False, p=weights / weights.sum()).tolist():
         words = vocabulary if vocabulary and random.random() < WILD else offered[i]
         example = example.swap(i, words[int(random.integers(len(words)))])
     return example
@@ -62,7 +62,7 @@ def typed_names(train: Sequence[Example]) -> Augmentation:
 
     def rename(example: Example, random: Random) -> Example:
         new, named = names(example), proper(example)
-        for k in random.permutation(named)[: random.integers(1, 3)]:
+        for k in random.permutation(named)[: random.integers(1, 3)].tolist():
             offered = donors[kinds(example, k)[random.random() >= SAME_LABEL]] or [new[k]]
             new[k] = offered[random.integers(len(offered))]
         return renamed(example, new) if named else example

@@ -2,13 +2,11 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 import numpy as np
 
 from relprobe.training.losses import Instance
 
-T = TypeVar("T")
 Sampler = Callable[[np.random.Generator], list[list[Instance]]]
 Draw = Callable[[np.random.Generator, int], Sequence[Instance]]
 """Makes that many fresh instances."""
@@ -39,7 +37,7 @@ def fixed_ratio(
         if callable(negatives):
             drawn = negatives(random, wanted)
         else:
-            drawn = [negatives[i] for i in random.permutation(len(negatives))[:wanted]]
+            drawn = [negatives[i] for i in random.permutation(len(negatives))[:wanted].tolist()]
         count = math.ceil((len(positives) + len(drawn)) / size)
         pairs = zip(_dealt(positives, count, random), _dealt(drawn, count, random), strict=True)
         return [yes + no for yes, no in pairs if yes or no]
@@ -47,13 +45,14 @@ def fixed_ratio(
     return sample
 
 
-def at_most(items: Sequence[T], most: int | None, seed: int) -> list[T]:
+def at_most[T](items: Sequence[T], most: int | None, seed: int) -> list[T]:
     """A seeded draw, in the items' order."""
-    return [items[i] for i in sorted(np.random.default_rng(seed).permutation(len(items))[:most])]
+    drawn = np.random.default_rng(seed).permutation(len(items))[:most]
+    return [items[i] for i in sorted(drawn.tolist())]
 
 
 def _dealt(
     instances: Sequence[Instance], count: int, random: np.random.Generator
 ) -> list[list[Instance]]:
     parts = np.array_split(random.permutation(len(instances)), count)
-    return [[instances[i] for i in part] for part in parts]
+    return [[instances[i] for i in part.tolist()] for part in parts]
