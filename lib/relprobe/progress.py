@@ -3,11 +3,15 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from threading import RLock
 from typing import Any
 
 from tqdm import tqdm
 
 _job: ContextVar[str] = ContextVar("job", default="")
+# tqdm's own lock starts a helper process. A kernel waits for that as it shuts down, and is killed
+# before it has cleaned up.
+tqdm.set_lock(RLock())
 
 
 @contextmanager
