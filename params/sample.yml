@@ -1,8 +1,13 @@
-# The default: embedded, model-written sample data. It downloads nothing but its encoder and judge.
+# The default: embedded, model-written sample data. It downloads nothing but its encoders and judge.
 data: sample
-training:
-  - {head: entity, regime: [natural, fat], steps: 2, batch_size: 16, epochs: 3}
-  - {head: cls, batch_size: 16, epochs: 3}
+training:  # three layers suit the sample; real data wants the default six, or more
+  - encoder: &small sentence-transformers/paraphrase-MiniLM-L3-v2
+    head: entity
+    regime: [natural, fat]
+    steps: 2
+    batch_size: 16
+    epochs: 3
+  - {encoder: *small, head: cls, batch_size: 16, epochs: 3}
 attack:
   sentences: 150
   recipes: [exhaustive, pwws, guided]
@@ -24,6 +29,7 @@ pipeline:
     reader: {epochs: 2, batch_size: 4, learning_rate: 3e-4}
     parsers: {epochs: 3, batch_size: 8, learning_rate: 3e-4}
   itnlp:
+    encoder: *small
     regime: natural  # it teaches more here than FAT does in the same time
     learning_rate: 3e-4
     batch_size: 8
