@@ -60,6 +60,7 @@ def _ways_to_run(app: Sphinx, page: str) -> unsearched:
 
 def _tables(app: Sphinx, page: str) -> list[nodes.Node]:
     files = sorted((app.srcdir / TABLES / page.removeprefix("notebooks/")).glob("*.csv"))
+    files = [file for file in files if b"\n" in file.read_bytes().strip()]  # more than a header
     line = nodes.paragraph(text="Its tables:", classes=["tables"])
     for file in files:
         target = f"/{file.relative_to(app.srcdir).as_posix()}"

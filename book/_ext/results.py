@@ -79,7 +79,7 @@ class Findings(SphinxDirective):
             for name in (names if "DATA" in item else [""])
         ]
         said = filter(None, (data.get("text/markdown") for data in _outputs(self.env, "finding")))
-        found = "\n".join(f"- {''.join(text)}" for text in said)
+        found = "\n".join("- " + "".join(text).replace("\n", "\n  ") for text in said)
         known = (i for i in items if figures.keys() >= set(re.findall(KEY, i)))
         kept = list(filter(None, (found if i.strip() == "- CHAPTERS" else i for i in known)))
         note = [SAMPLE] if kept and "sample" in names else []

@@ -90,8 +90,7 @@ def headline(labels: pd.DataFrame, attempts: pd.DataFrame) -> dict[str, Interval
     return figures
 
 
-def summary(labels: pd.DataFrame, rules: str) -> str:
-    """In Markdown, how many of each model's labelled successes keep the meaning."""
+def meaning_kept(labels: pd.DataFrame, rules: str) -> dict[str, str]:
+    """For each model, how many of its labelled successes keep the meaning, in words."""
     rows = confirmed(labels[(labels.expected == "") & (labels.rules == rules)], ["model"])
-    shares = (f"{r.confirmed:.0%} of {r.labelled} for `{r.model}`" for r in rows.itertuples())
-    return ", ".join(shares)
+    return {row.model: f"{row.confirmed:.0%} of {row.labelled}" for row in rows.itertuples()}

@@ -1,6 +1,6 @@
 """Charts, tables, computed prose and explorers for notebooks."""
 
-from relprobe.display.prose import called, introduce, listing, plain, say, source
+from relprobe.display.prose import called, introduce, listing, plain, say, say_list, source
 from relprobe.display.tables import show
 
-__all__ = ["called", "introduce", "listing", "plain", "say", "show", "source"]
+__all__ = ["called", "introduce", "listing", "plain", "say", "say_list", "show", "source"]

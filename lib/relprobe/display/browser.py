@@ -44,6 +44,8 @@ def browser(table: pd.DataFrame) -> HTML:
     if table.empty:
         return HTML("<p><em>There is no failure to list in this run.</em></p>")
     rows = table.sample(min(len(table), MOST), random_state=0)
+    if "rules" in rows:  # those that keep the meaning come first
+        rows = rows.sort_values("rules", kind="stable")
     menus = {name: sorted(set(rows[name])) for name in FILTERS if name in rows}
     chosen = zip(*(rows[name].map(values.index) for name, values in menus.items()), strict=True)
     texts = rows.filter(["index", "change", "sentence"]).itertuples(index=False)

@@ -20,8 +20,6 @@ def explorer(choices: Sequence[tuple[str, str]]) -> HTML:
 
     It has no script, so it works in the static book and in a notebook that is not yet trusted.
     """
-    if not choices:
-        return HTML("<p><em>No attack succeeded, so there is no example to explore.</em></p>")
     items = (
         f'<details class="choice"{"" if i else " open"}><summary>{escape(title)}</summary>{card}'
         "</details>"

@@ -145,8 +145,8 @@ def _ems(character: str) -> float:
     if character in "mwMW%@—" or unicodedata.east_asian_width(character) in "WF":
         return 1.0
     if character in " fijlrtI.,:;'!|/()[]-":
-        return 0.31
-    return 0.57 if character.isascii() and not character.isupper() else 0.75
+        return 0.35
+    return 0.62 if character.isascii() and not character.isupper() else 0.75
 
 
 def _chart(rows: list[Row], width: int, height: int) -> alt.LayerChart:

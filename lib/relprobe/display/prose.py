@@ -17,6 +17,11 @@ def say(markdown: str) -> None:
     display(Markdown(markdown))
 
 
+def say_list(opening: str, items: Iterable[str]) -> None:
+    """Show a Markdown list under its opening line."""
+    say("\n- ".join([opening, *(list(items) or ["None."])]))
+
+
 def plain(text: object) -> str:
     """Text that Markdown, HTML and math will all leave alone."""
     return re.sub(r"[^\w\s,.]|_", lambda found: f"&#{ord(found[0])};", " ".join(str(text).split()))
