@@ -298,7 +298,12 @@ def test_workers_do_all_the_work_though_one_is_killed(workers, quick, tmp_path, 
     monkeypatch.setattr(
         cached, "_compute", lambda *given: (here.append(given[0].__name__), compute(*given))
     )
-    assert study(changes | workers, tmp_path / "spread") == alone
+    weights, attempts, salience = study(changes | workers, tmp_path / "spread")
+    assert (weights, salience) == (alone[0], alone[2])
+    for name, tried in attempts.items():
+        for one, other in zip(tried, alone[1][name], strict=True):
+            # The judge's last bit depends on the number of threads.
+            assert one.fit == pytest.approx(other.fit) and replace(one, fit=other.fit) == other
     assert killed and set(here) == {"classify"}  # which `study` does not map
 
     run, found = models(changes | workers, tmp_path / "spread")
