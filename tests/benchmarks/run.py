@@ -11,6 +11,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +30,7 @@ from relprobe.runs.parameters import load_settings
 
 HERE = Path(__file__).resolve().parent
 TEXTATTACK = HERE.parents[1] / ".venv-textattack"
+TORCH = version("torch").partition("+")[0]
 REFERENCE = 24
 """Sentences that get the 256-step reference for integrated gradients."""
 
@@ -37,7 +39,7 @@ def textattack_python():
     python, ready = TEXTATTACK / "bin" / "python", TEXTATTACK / "post_install_check_3"
     if not ready.exists():  # the same file stops TextAttack from downloading NLTK data
         subprocess.run([sys.executable, "-m", "venv", TEXTATTACK], check=True)
-        subprocess.run([python, "-m", "pip", "install", "-q", "torch==2.13.0"], check=True)
+        subprocess.run([python, "-m", "pip", "install", "-q", f"torch=={TORCH}"], check=True)
         install = ["uv", "pip", "install", "-q", "--python", python, "-r", HERE / "textattack.txt"]
         subprocess.run([sys.executable, "-m", *install], check=True)
         (TEXTATTACK / "corpora" / "stopwords").mkdir(parents=True, exist_ok=True)

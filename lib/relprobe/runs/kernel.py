@@ -19,6 +19,8 @@ from relprobe.errors import RelprobeError
 WIDGET = "application/vnd.jupyter.widget-view+json"
 # In a kernel, libraries draw progress as widgets, which never reach the terminal.
 TEXT_PROGRESS = "import tqdm.auto; tqdm.auto.tqdm = tqdm.std.tqdm; del tqdm"
+# IPython answers a chapter that ends early with advice on how to quit.
+QUIET_END = "__import__('warnings').filterwarnings('ignore', 'To exit')"
 FOLDER_VARIABLES = ("RELPROBE_DATA", "RELPROBE_CACHE", "HF_HOME", "HF_HUB_CACHE")
 FORGET = "get_ipython().reset(); __import__('gc').collect()"
 
@@ -61,7 +63,7 @@ class Kernel(AsyncKernelManager):
                 language="python",
                 km=self,
                 extra_arguments=[
-                    f"--IPKernelApp.exec_lines={TEXT_PROGRESS}",
+                    f"--IPKernelApp.exec_lines={TEXT_PROGRESS}; {QUIET_END}",
                     "--IPKernelApp.log_level=CRITICAL",
                 ],
                 progress_bar=False,
