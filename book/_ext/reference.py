@@ -73,9 +73,12 @@ def render_docstring(
 
 def shorten_signature(
     app: Sphinx, kind: str, name: str, value: Any, options: Any, *signature: str | None
-) -> tuple[str, None] | None:
+) -> tuple[str | None, str | None]:
     """A group of settings has its fields on the parameters page, and not in its signature."""
-    return ("(**settings)", None) if _is_group(value) else None
+    if _is_group(value):
+        return "(**settings)", None
+    arguments, result = signature  # Sphinx cannot parse a dataclass's `<factory>`
+    return arguments and arguments.replace("<factory>", "..."), result
 
 
 def skip_fields(app: Sphinx, kind: str, *member: Any) -> bool | None:
