@@ -4,6 +4,9 @@ data: wiki80
 model: wiki80-minilm
 attack:
   sentences: 300
-  paper_sentences: 60
+  recipes: [exhaustive]  # it finds every failure that the other searches can
+  paper_sentences: 40
+  tested_sentences: 100
+  language_model: null
 salience:
   compared: 30
