@@ -65,6 +65,8 @@ def render_docstring(
     app: Sphinx, kind: str, name: str, value: Any, options: Any, lines: list[str]
 ) -> None:
     """Docstrings are Markdown, and autodoc expects reStructuredText."""
+    if lines and lines[0].startswith("Alias for field number"):  # a named tuple's own
+        lines.clear()
     if lines:
         html = MarkdownIt("js-default").render("\n".join(lines))
         html = html.replace("<code>", '<code class="literal">')
