@@ -1,6 +1,8 @@
 """Train the shipped Task 11 system or the replica again, and record its test answers.
 
     python scripts/ship_extractor.py relprobe   # the system, compressed, and its answers
+    python scripts/ship_extractor.py selector   # the same with the shipped readers and parsers
+    python scripts/ship_extractor.py try        # the selector's scores on held-out topics
     python scripts/ship_extractor.py itnlp      # the replica's end-to-end answers
 
 Each resumes if it is stopped. In --out, models/ and records/ are laid out as in published/.
@@ -14,10 +16,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
+from relprobe.contributions import Annotated, tally, total
 from relprobe.contributions.answers import FILES, write_answers
-from relprobe.contributions.corpus import Corpus, corpus_named, split
+from relprobe.contributions.corpus import Corpus, corpus_named, folds, split
+from relprobe.contributions.decoding import apply_thresholds, combine
 from relprobe.contributions.evaluation import GIVEN, Given, extract_all
 from relprobe.contributions.extraction import System
 from relprobe.contributions.links import CLASSES
@@ -29,14 +34,14 @@ from relprobe.contributions.reader import (
 )
 from relprobe.contributions.replica import Cascade, train_stage, train_tagger
 from relprobe.contributions.selector import train_selector
-from relprobe.contributions.settings import Joint, Replica, for_fold
+from relprobe.contributions.settings import Joint, Replica, Thresholds, for_fold
 from relprobe.contributions.system import JointSystem, load_system, save_system
 from relprobe.models.differences import Levels
 from relprobe.models.model import Model
-from relprobe.models.storage import compress, load_weights, save_weights
+from relprobe.models.storage import compress, load_weights, save_weights, shipped_folder
 from relprobe.runs import cached
 
-JOINT = Joint()
+JOINT, SHIPPED = Joint(), shipped_folder() / "ncg"
 REPLICA = Replica(
     epsilon=0.25,  # the paper's code bounds a batch of 16 sentences by 1
     batch_size=32,
@@ -60,22 +65,54 @@ def shrunk(model: Model, encoder: str, folder: Path) -> None:
 
 
 def ship_system(corpus: Corpus, out: Path) -> None:
-    """Rounding shifts a reader's probabilities, so the selector learns from the rounded ones."""
     shutil.rmtree(folder := out / "models" / "ncg", ignore_errors=True)
-    papers, scores = corpus.train, []
     for k in range(JOINT.folds):
-        (seen, unseen), place = split(papers, JOINT.folds, k), folder / f"reader-{k}"
-        shrunk(cached(train_reader)(seen, for_fold(JOINT.reader, k)), JOINT.reader.encoder, place)
-        reader = load_weights(place, PassageNetwork, CLASSES)
-        scores.append(cached(score_papers)(reader, unseen, JOINT.reader.passage))
-    every = list(range(len(papers)))
-    selector, _ = cached(train_selector)(papers, scores, every, JOINT.stacker_epochs)
+        seen, _ = split(corpus.train, JOINT.folds, k)
+        reader = cached(train_reader)(seen, for_fold(JOINT.reader, k))
+        shrunk(reader, JOINT.reader.encoder, folder / f"reader-{k}")
     for k, plan in enumerate(JOINT.parsers):
-        shrunk(cached(train_parser)(papers, plan), plan.encoder, folder / f"parser-{k}")
+        shrunk(cached(train_parser)(corpus.train, plan), plan.encoder, folder / f"parser-{k}")
+    ship_selector(corpus, out, folder)
+
+
+def ship_selector(corpus: Corpus, out: Path, networks: Path = SHIPPED) -> None:
+    """Train a selector for the readers in `networks`, and record the whole system's answers."""
+    papers, folder = corpus.train, out / "models" / "ncg"
+    if folder.resolve() != networks.resolve():
+        shutil.copytree(networks, folder, dirs_exist_ok=True)
+    scores, every = held_out_scores(papers, folder), list(range(len(papers)))
+    selector, _ = cached(train_selector)(papers, scores, every, JOINT.stacker_epochs)
     with tempfile.TemporaryDirectory() as rest:
         save_system(JointSystem([], selector.half(), [], JOINT), rest)
         shutil.copytree(rest, folder, dirs_exist_ok=True)
     record("relprobe", load_system(folder), corpus, out, GIVEN)
+
+
+def held_out_scores(papers: Sequence[Annotated], folder: Path) -> list[list[np.ndarray]]:
+    """Rounding shifts a reader's probabilities, so the selector learns from the rounded ones."""
+    return [
+        cached(score_papers)(
+            load_weights(folder / f"reader-{k}", PassageNetwork, CLASSES),
+            split(papers, JOINT.folds, k)[1],
+            JOINT.reader.passage,
+        )
+        for k in range(JOINT.folds)
+    ]
+
+
+def try_selector(corpus: Corpus, _: Path) -> None:
+    """Print the F1 of sentences and of units, each fold's from a selector of the other folds."""
+    papers, tallies = corpus.train, []
+    scores = held_out_scores(papers, SHIPPED)
+    for fold in folds(papers, JOINT.folds):
+        rest = [i for i in range(len(papers)) if i not in fold]
+        selector, probs = cached(train_selector)(papers, scores, rest, JOINT.stacker_epochs)
+        for i in fold:
+            paper, gold = papers[i]
+            items = combine(paper, probs[i], selector.presence(paper, probs[i]), {})
+            tallies.append(tally(gold, apply_thresholds(items, Thresholds()).contribution))
+    f1 = total(tallies).f1()
+    print(f"sentences {f1['sentences']:.3f}, units {f1['units']:.3f}")
 
 
 def train_replica(corpus: Corpus, out: Path) -> None:
@@ -100,7 +137,12 @@ def record(
 
 
 def main() -> None:
-    steps = {"relprobe": ship_system, "itnlp": train_replica}
+    steps = {
+        "relprobe": ship_system,
+        "selector": ship_selector,
+        "try": try_selector,
+        "itnlp": train_replica,
+    }
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

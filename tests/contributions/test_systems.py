@@ -73,7 +73,7 @@ def test_a_saved_system_answers_alike_and_holds_no_pickle(systems, tmp_path):
     [
         ("system.json", None, "no trained system"),
         ("system.json", "[", "damaged"),
-        ("system.json", json.dumps({"format": 2}), "newer"),
+        ("system.json", json.dumps({"format": 3}), "newer"),
         ("selector.safetensors", "", "damaged"),
         ("parser-0/head.safetensors", None, "damaged"),
         ("reader-1", None, "no folder reader-1"),

@@ -20,6 +20,7 @@ from relprobe.contributions.paper import (
     Phrase,
     Triple,
     find_headings,
+    find_paragraphs,
 )
 from relprobe.errors import RelprobeError
 
@@ -175,11 +176,12 @@ class _Reader:
         texts = [path for path in entries(folder) if path.match(TEXT)]
         if len(texts) != 1:
             raise RelprobeError(f"{folder}: expected one {TEXT} file, found {len(texts)}")
-        lines, headings = tuple(_lines(texts[0])), None
+        lines = tuple(_lines(texts[0]))
+        paper = Paper(*key, lines)
         if layouts := [path for path in entries(folder) if path.match(LAYOUT)]:
             # Some are cp1252 and some UTF-8; only their ASCII letters are compared.
-            headings = find_headings(layouts[0].read_text(encoding="latin-1"), lines)
-        paper = Paper(key.topic, key.number, lines, headings)
+            grobid = layouts[0].read_text(encoding="latin-1")
+            paper = Paper(*key, lines, find_headings(grobid, lines), find_paragraphs(grobid, lines))
         contribution = self.contribution(folder, len(paper.sentences))
         for phrase in contribution.phrases:
             detail = f" (sentence {phrase.sentence})"

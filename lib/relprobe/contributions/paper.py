@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from html import escape
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from relprobe import markup
@@ -43,6 +43,8 @@ class Paper:
     """Its lines, with spaces between words and marks. A heading is a line of its own."""
     headings: tuple[int, ...] | None = None
     """The numbers of the lines that are headings. Without it, they are told by their looks."""
+    paragraphs: tuple[int, ...] = ()
+    """The numbers of the lines that begin a paragraph. Without them, a section is one paragraph."""
 
     @property
     def key(self) -> Key:
@@ -126,6 +128,7 @@ def _underlined(sentence: str, phrases: Sequence[Phrase]) -> str:
 _FRONT = ("title", "abstract")
 _MOST_WORDS = 10
 _REACH = 400  # lines that one section may span
+_OPENING, _DRIFT = 40, 5000  # letters by which a paragraph is known, and in which it is sought
 
 
 def find_headings(grobid: str, sentences: Sequence[str]) -> tuple[int, ...]:
@@ -147,6 +150,18 @@ def find_headings(grobid: str, sentences: Sequence[str]) -> tuple[int, ...]:
     return tuple(found[1:])
 
 
+def find_paragraphs(grobid: str, sentences: Sequence[str]) -> tuple[int, ...]:
+    """The numbers of the lines that begin a line of Grobid's text, which is a paragraph."""
+    bare = [_letters(sentence) for sentence in sentences]
+    numbers = {start: n for n, start in enumerate(accumulate(map(len, bare), initial=0), 1)}
+    text, done, found = "".join(bare), 0, []
+    for line in filter(None, map(_letters, grobid.split("\n"))):
+        if (start := text.find(line[:_OPENING], done, done + _DRIFT)) >= 0:
+            found += [numbers[start]] if start in numbers else []
+            done = start + len(line)
+    return tuple(found)
+
+
 def headings(paper: Paper) -> tuple[int, ...]:
     """The paper's own, or else the short lines that do not end as a sentence does."""
     if paper.headings is not None:
@@ -156,8 +171,17 @@ def headings(paper: Paper) -> tuple[int, ...]:
 
 def sections(paper: Paper) -> list[range]:
     """The sentence numbers of each section. All but perhaps the first begin with their heading."""
-    starts = sorted({1, *headings(paper), len(paper.sentences) + 1})
-    return [range(a, b) for a, b in pairwise(starts)]
+    return _runs(paper, headings(paper))
+
+
+def paragraphs(paper: Paper) -> list[range]:
+    """The sentence numbers of each paragraph. A heading is one of its own."""
+    tops = headings(paper)
+    return _runs(paper, [*paper.paragraphs, *tops, *(n + 1 for n in tops)])
+
+
+def _runs(paper: Paper, starts: Sequence[int]) -> list[range]:
+    return [range(a, b) for a, b in pairwise(sorted({1, *starts, len(paper.sentences) + 1}))]
 
 
 def titles(paper: Paper) -> list[list[str]]:

@@ -1,22 +1,19 @@
 """The selector turns the readers' scores into probabilities for sentences and for units.
 
-It has three small parts, which learn from scores for topics that a reader never saw:
+Its small parts learn from scores for topics that a reader never saw:
 
 - a linear model of words and word pairs, whose errors differ from an encoder's;
-- a stacker, which corrects both by the paper's structure: contributions come in runs, from a few
-  sections, and under few units;
-- a logistic model of which units the paper has.
+- stackers and boosted trees, which correct both by the paper's structure: contributions come in
+  runs, from a few sections, and under few units;
+- a model of which units the paper has.
 """
 
-import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 import torch
 from scipy import sparse
-from scipy.stats import rankdata
 from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor, nn
@@ -24,12 +21,23 @@ from torch.nn import functional as F
 
 from relprobe.contributions.corpus import folds
 from relprobe.contributions.links import CLASSES
-from relprobe.contributions.paper import UNITS, Annotated, Paper, headings, sections, titles
+from relprobe.contributions.paper import Annotated, Paper, titles
+from relprobe.contributions.presence import UnitPresence, train_presence
 from relprobe.contributions.reader import sentence_classes
 from relprobe.contributions.settings import Joint
+from relprobe.contributions.structure import (
+    FEATURES,
+    PLAIN,
+    StackerInput,
+    stacker_input,
+    with_context,
+)
+from relprobe.contributions.trees import Trees, as_tensors, boost
 
 TERMS = 2**18
-STACKERS = 4
+WIDTHS = PLAIN, PLAIN, FEATURES, FEATURES
+"""The features that each stacker sees. With all it overfits, so it is averaged with plain ones."""
+TREE_SHARE = 1 / 3
 _SIZE = 48  # of the stacker's layers
 _hashed = HashingVectorizer(analyzer=list, n_features=TERMS, binary=True, alternate_sign=False)
 
@@ -58,43 +66,12 @@ def log_odds(weights: np.ndarray, paper: sparse.csr_matrix) -> np.ndarray:
     return paper @ weights[:-1] + weights[-1]
 
 
-class StackerInput(NamedTuple):
-    """What the stacker sees of a paper of n sentences."""
-
-    scores: Tensor  # [n, classes]: a reader's log probabilities
-    features: Tensor  # [n, features]
-    sections: Tensor  # [n, sections]: one-hot
-
-
-def stacker_input(paper: Paper, scores: np.ndarray, lexical: np.ndarray) -> StackerInput:
-    """From a reader's log probabilities and the linear model's log odds for each sentence."""
-    parts, n = sections(paper), len(scores)
-    units = np.exp(scores[:, 1:])
-    odds = np.logaddexp.reduce(scores[:, 1:], 1) - scores[:, 0]
-    kinds = np.exp(scores[:, 1:] - (odds + scores[:, 0])[:, None])
-    section = np.repeat(range(len(parts)), list(map(len, parts)))
-    place = np.concatenate([range(len(part)) for part in parts])
-    length = np.array([len(part) for part in parts])[section]
-    before = units.cumsum(0) - units
-    words = [line.lower().split() for line in paper.sentences]
-    title = {word for line in words[1:2] for word in line if len(word) > 3}
-    counts = [
-        *(place, length, length - place, np.arange(n), section, list(map(len, words))),
-        *(rankdata(-odds), rankdata(-lexical), [len(title.intersection(w)) for w in words]),
-        *((kinds * mass).sum(1) for mass in (before, units.sum(0) - before - units)),
-    ]
-    columns = [odds / 3, lexical / 3, units.sum(1), np.arange(n) / n, place == 0, place == 1]
-    features = np.column_stack([*columns, *(np.log1p(count) / 2 for count in counts), kinds, units])
-    arrays = scores, features, np.eye(len(parts))[section]
-    return StackerInput(*(torch.tensor(a, dtype=torch.float32) for a in arrays))
-
-
 class Stacker(nn.Module):
     """Adds a correction to the scaled scores of a reader."""
 
-    def __init__(self) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.first = nn.Linear(17 + 2 * len(UNITS), _SIZE)
+        self.first = nn.Linear(width, _SIZE)
         self.layers = nn.ModuleList(nn.Linear(5 * _SIZE, _SIZE) for _ in range(3))
         self.last, self.drop = nn.Linear(_SIZE, len(CLASSES)), nn.Dropout(0.2)
         self.trust = nn.Parameter(torch.tensor(0.6))
@@ -103,7 +80,7 @@ class Stacker(nn.Module):
     def forward(self, paper: StackerInput) -> Tensor:
         """Logits, [sentences, classes]. A layer sees two neighbours, the section and the paper."""
         member = paper.sections
-        x = F.gelu(self.first(paper.features))
+        x = F.gelu(self.first(paper.features[:, : self.first.in_features]))
         weights = 1.001 - paper.scores[:, 0].exp()
         for depth, layer in enumerate(self.layers):
             k = 2**depth
@@ -116,11 +93,11 @@ class Stacker(nn.Module):
 
 
 def train_stacker(
-    papers: Sequence[StackerInput], classes: Sequence[np.ndarray], epochs: int, seed: int
+    papers: Sequence[StackerInput], classes: Sequence[np.ndarray], epochs: int, k: int
 ) -> Stacker:
     """A paper is one update. The readers' scores must be those for papers that they never saw."""
-    torch.manual_seed(seed)
-    stacker = Stacker()
+    torch.manual_seed(k)
+    stacker = Stacker(WIDTHS[k])
     optimizer = torch.optim.AdamW(stacker.parameters(), 2e-3, weight_decay=0.1, fused=True)
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, epochs * len(papers))
     for _ in range(epochs):
@@ -135,77 +112,19 @@ def train_stacker(
     return stacker.eval().requires_grad_(False)
 
 
-_TOOLS = (
-    r"\b([gct]pus?|nvidia|titan|tesla|gtx|tensor ?flow|(py ?)?torch|theano|keras|caffe|dynet|mxnet"
-    r"|chainer|implemented (in|with|using))\b"
-)
-_IN_TEXT = (_TOOLS, r"\b(code|implementation)\b.*(https?|github)")
-"""The task files settings under experimental-setup, not hyperparameters, where tools are named."""
-_IN_HEADINGS = (
-    *("ablation", "baseline", "hyper.{0,3}param", "set.{0,3}up|setting", "implementation"),
-    *("result", "compar", "approach|method", "model|architecture", "training", "analysis"),
-)
-_KINDS, _CUES = 3, 2 * len(_IN_TEXT) + len(_IN_HEADINGS)
-_PENALTIES = {"shared": 0.05, "bias": 0.05, "own": 2.0, "others": 30.0, "cues": 2.0}
-
-
-def unit_features(paper: Paper, probs: np.ndarray) -> Tensor:
-    """From [sentences, classes] probabilities: three summaries for each unit, then the cues."""
-    units, cues = probs[:, 1:], []
-    for cue in _IN_TEXT:
-        found = np.array([bool(re.search(cue, line.lower())) for line in paper.sentences])
-        cues += [float(found.any()), (found * units.sum(1)).max()]
-    titles = "\n".join(paper.sentence(n).lower() for n in headings(paper))
-    cues += [float(bool(re.search(cue, titles))) for cue in _IN_HEADINGS]
-    kinds = np.log(units.sum(0) + 0.02), np.log(units.max(0) + 0.02), 2 * units.max(0)
-    return torch.tensor(np.concatenate([*kinds, cues]), dtype=torch.float32)
-
-
-class UnitPresence(nn.Module):
-    """From `unit_features` to a logit for each unit. Most of the weight is shared by all units."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.shared = nn.Parameter(torch.zeros(_KINDS, 1))
-        self.own = nn.Parameter(torch.zeros(_KINDS, len(UNITS)))
-        self.others = nn.Parameter(torch.zeros(len(UNITS), len(UNITS)))
-        self.cues = nn.Parameter(torch.zeros(_CUES, len(UNITS)))
-        self.bias = nn.Parameter(torch.zeros(len(UNITS)))
-
-    def forward(self, features: Tensor) -> Tensor:
-        kinds = features[..., :-_CUES].unflatten(-1, (_KINDS, -1))
-        own = (kinds * (self.shared + self.own)).sum(-2)
-        return own + kinds[..., 0, :] @ self.others + features[..., -_CUES:] @ self.cues + self.bias
-
-
-def train_presence(papers: Sequence[Tensor], units: Sequence[Collection[str]]) -> UnitPresence:
-    """From each paper's `unit_features` and its gold units."""
-    presence, x = UnitPresence(), torch.stack(list(papers))
-    y = torch.tensor([[unit in found for unit in UNITS] for found in units], dtype=torch.float32)
-    weights = dict(presence.named_parameters())
-    optimizer = torch.optim.LBFGS(weights.values(), max_iter=200, line_search_fn="strong_wolfe")
-
-    def loss() -> Tensor:
-        optimizer.zero_grad()
-        total = F.binary_cross_entropy_with_logits(presence(x), y, reduction="sum")
-        total = total + sum(_PENALTIES[name] * w.square().sum() for name, w in weights.items())
-        total.backward()
-        return total
-
-    optimizer.step(loss)
-    return presence.requires_grad_(False)
-
-
 class Selector(nn.Module):
-    """The linear model, an ensemble of stackers and the model of units. It stays on the CPU."""
+    """The linear model, the stackers, the trees and the model of units. It stays on the CPU."""
 
+    format = 2
+    """Of the saved system."""
     lexical: Tensor
 
     def __init__(self) -> None:
         super().__init__()
         self.register_buffer("lexical", torch.zeros(TERMS + 1))
-        self.stackers = nn.ModuleList(Stacker() for _ in range(STACKERS))
-        self.presence = UnitPresence()
+        self.stackers = nn.ModuleList(map(Stacker, WIDTHS))
+        self.trees = Trees()
+        self.presence: nn.Module = UnitPresence()
         self.eval().requires_grad_(False)
 
     def forward(self, paper: Paper, scores: np.ndarray) -> np.ndarray:
@@ -215,7 +134,13 @@ class Selector(nn.Module):
         )
 
     def stack(self, paper: StackerInput) -> np.ndarray:
-        return np.mean([stacker(paper).double().softmax(1).numpy() for stacker in self.stackers], 0)
+        """A sentence's unit stays the readers': the stackers' is too sure on their own papers."""
+        boosted = self.trees(with_context(paper)).double().sigmoid()
+        chosen = self.stacked(paper)[:, 1:].sum(1).lerp(boosted, TREE_SHARE)[:, None]
+        return torch.hstack([1 - chosen, chosen * paper.scores[:, 1:].double().softmax(1)]).numpy()
+
+    def stacked(self, paper: StackerInput) -> Tensor:
+        return torch.stack([one(paper).double().softmax(1) for one in self.stackers]).mean(0)
 
 
 def train_selector(
@@ -237,13 +162,13 @@ def train_selector(
         for i, row in zip(fold, rows, strict=True):
             inputs[i] = stacker_input(papers[i].paper, row, log_odds(weights, counted[i]))
         selector.lexical += torch.tensor(weights) / len(scores)
-    for k in range(STACKERS):
-        instances = [inputs[i] for i in used], [classes[i] for i in used]
-        selector.stackers[k] = train_stacker(*instances, epochs, seed=k)
+    seen, gold = [inputs[i] for i in used], [classes[i] for i in used]
+    for k in range(len(WIDTHS)):
+        selector.stackers[k] = train_stacker(seen, gold, epochs, k)
+    table = torch.cat(list(map(with_context, seen)))
+    selector.trees = as_tensors(boost(table, np.concatenate(gold) > 0))
     probs = [selector.stack(inputs[i]) for i in range(len(papers))]
-    units = [papers[i].contribution.triples.keys() for i in used]
-    seen = [unit_features(papers[i].paper, probs[i]) for i in used]
-    selector.presence = train_presence(seen, units)
+    selector.presence = train_presence([papers[i] for i in used], [probs[i] for i in used])
     return selector, probs
 
 

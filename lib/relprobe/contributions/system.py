@@ -20,17 +20,18 @@ from relprobe.contributions.decoding import (
 from relprobe.contributions.extraction import Extraction, check_given
 from relprobe.contributions.files import Folder
 from relprobe.contributions.links import CLASSES, by_sentence, span_of
+from relprobe.contributions.migration import FirstSelector
 from relprobe.contributions.network import ParserNetwork
 from relprobe.contributions.paper import UNITS, Annotated, Contribution, Paper, Phrase
 from relprobe.contributions.parser import MOST_WORDS, encode_sentences, mean_parse, parse
 from relprobe.contributions.reader import PassageNetwork, passages, score_passages
-from relprobe.contributions.selector import Selector, unit_features
+from relprobe.contributions.selector import Selector
 from relprobe.contributions.settings import Joint, Thresholds
 from relprobe.errors import RelprobeError
 from relprobe.models.model import Model
 from relprobe.models.storage import check_empty, load_weights, save_weights
 
-FORMAT = 1
+SELECTORS = {kind.format: kind for kind in (FirstSelector, Selector)}
 CARD, SELECTOR = "system.json", "selector.safetensors"
 MOST_PARSED = 60
 """The most sentences parsed of one paper, which bounds the time. The corpus averages 21."""
@@ -112,7 +113,7 @@ class JointSystem:
             for model, plan in zip(self.parsers, self.settings.parsers, strict=True)
         ]
         parses = map(mean_parse, zip(*each, strict=True))
-        present = self.selector.presence(unit_features(paper, probs)).sigmoid().numpy()
+        present = self.selector.presence(paper, probs)
         return combine(paper, probs, present, dict(zip(numbers, parses, strict=True)))
 
 
@@ -142,34 +143,34 @@ def save_system(system: JointSystem, folder: Folder) -> None:
         for k, model in enumerate(models):
             save_weights(model, root / f"{kind}-{k}")
     save_file(system.selector.state_dict(), root / SELECTOR)
-    card = {"format": FORMAT, "settings": system.settings.model_dump()}
+    card = {"format": system.selector.format, "settings": system.settings.model_dump()}
     (root / CARD).write_text(json.dumps(card, indent=1), encoding="utf-8")
 
 
 def load_system(folder: Folder) -> JointSystem:
     """The system that `save_system` wrote, as chapter 7 does into `models/contributions`."""
     root = Path(folder)
-    settings = _saved_settings(root)
+    settings, selector = _from_card(root)
     try:
         folders = (root / f"reader-{k}" for k in range(settings.folds))
         readers = [load_weights(_there(path), PassageNetwork, CLASSES) for path in folders]
         folders = (root / f"parser-{k}" for k in range(len(settings.parsers)))
         parsers = [load_weights(_there(path), ParserNetwork, UNITS) for path in folders]
-        selector = Selector()
         selector.load_state_dict(load_file(root / SELECTOR))
     except (OSError, RuntimeError, SafetensorError) as error:
         raise RelprobeError(f"The system in {root} is damaged: {error}") from error
     return JointSystem(readers, selector, parsers, settings)
 
 
-def _saved_settings(folder: Path) -> Joint:
+def _from_card(folder: Path) -> tuple[Joint, Selector]:
+    """The saved settings, and an untrained selector of the saved format."""
     if not (folder / CARD).is_file():
         raise RelprobeError(f"{folder} holds no trained system: it has no {CARD}.")
     try:
         card = json.loads((folder / CARD).read_bytes())
-        if card["format"] > FORMAT:
+        if card["format"] > Selector.format:
             raise RelprobeError(f"{folder} was saved by a newer relprobe. Upgrade to open it.")
-        return Joint.model_validate(card["settings"])
+        return Joint.model_validate(card["settings"]), SELECTORS[card["format"]]()
     except (ValueError, KeyError, TypeError) as error:
         raise RelprobeError(f"The system in {folder} is damaged: {CARD}: {error}") from error
 

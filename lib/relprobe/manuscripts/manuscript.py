@@ -26,6 +26,7 @@ _REFERENCES = re.compile(r"(?:references?|bibliography|literature cited|works ci
 _LEFT_OUT = re.compile(r"(?:acknowledge?ments?|references|bibliography):?", re.I)
 _TITLE_WORDS = 30
 _FRONT_WORDS = 600  # that authors, addresses and notices may take before the abstract
+_SEPARATE = 0.9  # paragraphs a sentence, above which a file only sets its sentences apart
 
 
 class Sentence(NamedTuple):
@@ -50,6 +51,7 @@ def manuscript(blocks: list[Block]) -> Manuscript:
     name = unwrapped(title, words) if title else ""
     lines = [Sentence("title", "title"), Sentence("title", name)] if name else []
     headings, section = [1] if name else [], ""
+    paragraphs = []
     for block in resumed(_body(blocks)):
         text = unwrapped(block.lines, words)
         if block.heading:
@@ -57,6 +59,7 @@ def manuscript(blocks: list[Block]) -> Manuscript:
             lines.append(Sentence(section, unnumbered(text)))
             headings.append(len(lines))
         else:
+            paragraphs.append(len(lines) + 1)
             lines += [Sentence(section, sentence) for sentence in _sentences(text)]
     if len(lines) == len(headings) + bool(name):
         raise RelprobeError("no sentences were found in it")
@@ -64,8 +67,10 @@ def manuscript(blocks: list[Block]) -> Manuscript:
         raise RelprobeError(
             f"the paper has {len(lines):,} sentences; the limit is {limits.MAX_PAPER_SENTENCES:,}"
         )
+    if len(paragraphs) > _SEPARATE * (len(lines) - len(headings) - bool(name)):
+        paragraphs = []
     tokens = tuple(tokenise(sentence.text) for sentence in lines)
-    paper = Paper("paper", 0, tuple(map(line, tokens)), tuple(headings))
+    paper = Paper("paper", 0, tuple(map(line, tokens)), tuple(headings), tuple(paragraphs))
     return Manuscript(name, paper, tuple(lines), tokens)
 
 
