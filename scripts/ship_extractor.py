@@ -109,7 +109,7 @@ def try_selector(corpus: Corpus, _: Path) -> None:
         selector, probs = cached(train_selector)(papers, scores, rest, JOINT.stacker_epochs)
         for i in fold:
             paper, gold = papers[i]
-            items = combine(paper, probs[i], selector.presence(paper, probs[i]), {})
+            items = combine(paper, probs[i], selector.units(paper, probs[i]), {})
             tallies.append(tally(gold, apply_thresholds(items, Thresholds()).contribution))
     f1 = total(tallies).f1()
     print(f"sentences {f1['sentences']:.3f}, units {f1['units']:.3f}")

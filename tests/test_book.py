@@ -95,6 +95,9 @@ def html(tmp_path_factory):
     parts = [{"caption": "Chapters", "numbered": 1, "chapters": [{"file": "notebooks/01_one"}]}]
     toc = {"format": "jb-book", "root": "book/index", "parts": parts}
     (root / "_toc.yml").write_text(yaml.safe_dump(toc))
+    (tables := root / "book/tables/01_one").mkdir(parents=True)
+    (tables / "full.csv").write_text("word\nfern\n")
+    (tables / "empty.csv").write_text("word\n")
     (root / "notebooks").mkdir()
     nbformat.write(_stand_in_chapter(), root / "notebooks/01_one.ipynb")
     subprocess.run([*book.JUPYTER_BOOK, "build", "--quiet", root], check=True)
@@ -249,3 +252,9 @@ def test_the_explorer_folds_an_example(page, chapter_pages):
     assert "Cause:" in first.inner_text()
     first.locator("summary").click()
     assert "Cause:" not in first.inner_text()
+
+
+@stand_in_only
+def test_only_tables_with_rows_are_offered(chapter_pages):
+    links = BeautifulSoup(chapter_pages[0].read_bytes(), "html.parser").select("p.tables a")
+    assert [link.text for link in links] == ["full.csv"]

@@ -1,4 +1,4 @@
-"""The selector's trees, features and units, and the selector of a system in format 1."""
+"""The selector's trees and features, and the selector of a system in format 1."""
 
 import json
 import shutil
@@ -9,11 +9,9 @@ import torch
 from safetensors.torch import save_file
 from scipy.special import log_softmax
 
-from relprobe.contributions import UNITS, Annotated, Contribution, Paper
+from relprobe.contributions import Paper
 from relprobe.contributions.corpus import corpus_named
-from relprobe.contributions.links import CLASSES
 from relprobe.contributions.paper import find_paragraphs, paragraphs
-from relprobe.contributions.presence import train_presence
 from relprobe.contributions.structure import FEATURES, stacker_input, with_context
 from relprobe.contributions.system import load_system, save_system
 from relprobe.contributions.trees import as_tensors, boost
@@ -55,22 +53,6 @@ def test_any_paper_has_finite_features_that_the_trees_can_number(lines):
     assert with_context(seen).isfinite().all() and with_context(seen).shape[1] <= 256
 
 
-def test_tools_choose_the_setup_whatever_the_readers_say():
-    def case(line, unit, said):
-        probs = np.array([[0.1, *(0.9 * (one == said) for one in CLASSES[1:])]])
-        return Annotated(Paper("t", 0, (line,)), Contribution(triples={unit: ()})), probs
-
-    cases = [
-        case("We train on one GPU .", "experimental-setup", "hyperparameters"),
-        case("The rate is 0.1 .", "hyperparameters", "experimental-setup"),
-        case("It wins .", "results", "results"),
-    ]
-    presence = train_presence(*zip(*cases * 20, strict=True))
-    for (paper, gold), probs in cases:
-        found = presence(paper, probs)
-        assert [unit for unit, p in zip(UNITS, found, strict=True) if p > 0.5] == [*gold.triples]
-
-
 def first_weights():
     """Random weights, with the names and shapes of format 1."""
     layers = {"first": (48, 41), "last": (13, 48)} | {f"layers.{k}": (48, 240) for k in range(3)}
@@ -99,7 +81,7 @@ def test_a_system_of_format_1_answers_as_it_did_and_saves_again(system_folder, t
     assert probs.diagonal() == pytest.approx(
         [0.085798, 0.084911, 0.071413, 0.069523, 0.074676], abs=1e-5
     )
-    assert system.selector.presence(paper, probs)[::3] == pytest.approx(
+    assert system.selector.units(paper, probs)[::3] == pytest.approx(
         [0.394074, 0.666061, 0.547888, 0.63145], abs=1e-5
     )
     assert system.extract(paper).contribution.sentences

@@ -22,7 +22,7 @@ from torch.nn import functional as F
 from relprobe.contributions.corpus import folds
 from relprobe.contributions.links import CLASSES
 from relprobe.contributions.paper import Annotated, Paper, titles
-from relprobe.contributions.presence import UnitPresence, train_presence
+from relprobe.contributions.presence import UnitPresence, train_presence, unit_features
 from relprobe.contributions.reader import sentence_classes
 from relprobe.contributions.settings import Joint
 from relprobe.contributions.structure import (
@@ -124,7 +124,7 @@ class Selector(nn.Module):
         self.register_buffer("lexical", torch.zeros(TERMS + 1))
         self.stackers = nn.ModuleList(map(Stacker, WIDTHS))
         self.trees = Trees()
-        self.presence: nn.Module = UnitPresence()
+        self.presence = UnitPresence()
         self.eval().requires_grad_(False)
 
     def forward(self, paper: Paper, scores: np.ndarray) -> np.ndarray:
@@ -132,6 +132,10 @@ class Selector(nn.Module):
         return self.stack(
             stacker_input(paper, scores, log_odds(self.lexical.numpy(), terms(paper)))
         )
+
+    def units(self, paper: Paper, probs: np.ndarray) -> np.ndarray:
+        """From those probabilities to that of the paper having each unit."""
+        return self.presence(unit_features(paper, probs)).sigmoid().numpy()
 
     def stack(self, paper: StackerInput) -> np.ndarray:
         """A sentence's unit stays the readers': the stackers' is too sure on their own papers."""
@@ -168,7 +172,9 @@ def train_selector(
     table = torch.cat(list(map(with_context, seen)))
     selector.trees = as_tensors(boost(table, np.concatenate(gold) > 0))
     probs = [selector.stack(inputs[i]) for i in range(len(papers))]
-    selector.presence = train_presence([papers[i] for i in used], [probs[i] for i in used])
+    features = [unit_features(papers[i].paper, probs[i]) for i in used]
+    units = [papers[i].contribution.triples.keys() for i in used]
+    selector.presence = train_presence(features, units)
     return selector, probs
 
 

@@ -113,7 +113,7 @@ class JointSystem:
             for model, plan in zip(self.parsers, self.settings.parsers, strict=True)
         ]
         parses = map(mean_parse, zip(*each, strict=True))
-        present = self.selector.presence(paper, probs)
+        present = self.selector.units(paper, probs)
         return combine(paper, probs, present, dict(zip(numbers, parses, strict=True)))
 
 
