@@ -1,6 +1,9 @@
 import json
 import re
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from rdflib import RDF, Graph
@@ -43,6 +46,11 @@ def test_a_typed_paper_gives_the_triples_of_its_corpus_form(run, paper, capsys):
         assert [s["text"] for s in found["sentences"]] == [
             typed(PAPER.sentence(n)) for n in numbers
         ]
+
+
+def test_the_command_exits_with_nothing_on_standard_error(run, paper):
+    command = [Path(sys.executable).with_name("relprobe"), "extract", paper, "--run", run]
+    assert subprocess.run(command, capture_output=True, text=True, check=True).stderr == ""
 
 
 def test_every_kind_of_output(run, paper, tmp_path, capsys):

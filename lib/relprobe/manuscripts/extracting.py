@@ -1,5 +1,6 @@
 """The contribution graph of one paper or of many, from the shipped system or a run's."""
 
+import atexit
 import gc
 import os
 import sys
@@ -145,6 +146,8 @@ def _load_for_good(run: FilePath | None) -> System:
         return load_extractor(run)
     finally:
         gc.freeze()
+        if "triton" in sys.modules:  # it would report its frozen objects as leaks
+            atexit.register(gc.unfreeze)
         gc.enable()
 
 
