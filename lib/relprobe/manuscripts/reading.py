@@ -122,12 +122,16 @@ def _inline(tokens: list[Token]) -> str:
 
 
 def _wrapped_at(lines: list[str]) -> float | None:
-    """The usual length of a full line, if most of the longer lines end inside a sentence."""
-    longer = sorted(filter(None, lines), key=len)
-    longer = longer[len(longer) // 2 :]
-    if 2 * sum(map(closed, longer)) >= len(longer):
-        return None
-    return median(map(len, longer))
+    """The usual length of a full line, if most long lines end inside a sentence.
+
+    Those are the longer half, or where paragraphs are short, several that are near the longest.
+    """
+    lines = sorted(filter(None, lines), key=len)
+    longest = [line for line in lines if len(line) > 0.85 * len(lines[-1])]
+    for full in lines[len(lines) // 2 :], longest if len(longest) > 2 else []:
+        if 2 * sum(map(closed, full)) < len(full):
+            return median(map(len, full))
+    return None
 
 
 def _runs_on(line: str, below: str, width: float | None) -> bool:
