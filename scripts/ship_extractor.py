@@ -36,12 +36,14 @@ from relprobe.contributions.replica import Cascade, train_stage, train_tagger
 from relprobe.contributions.selector import train_selector
 from relprobe.contributions.settings import Joint, Replica, Thresholds, for_fold
 from relprobe.contributions.system import JointSystem, load_system, save_system
+from relprobe.manuscripts.extracting import SHIPPED
 from relprobe.models.differences import Levels
 from relprobe.models.model import Model
-from relprobe.models.storage import compress, load_weights, save_weights, shipped_folder
+from relprobe.models.storage import compress, load_weights, save_weights
+from relprobe.paths import root
 from relprobe.runs import cached
 
-JOINT, SHIPPED = Joint(), shipped_folder() / "ncg"
+JOINT, NETWORKS = Joint(), root() / SHIPPED
 REPLICA = Replica(
     epsilon=0.25,  # the paper's code bounds a batch of 16 sentences by 1
     batch_size=32,
@@ -75,7 +77,7 @@ def ship_system(corpus: Corpus, out: Path) -> None:
     ship_selector(corpus, out, folder)
 
 
-def ship_selector(corpus: Corpus, out: Path, networks: Path = SHIPPED) -> None:
+def ship_selector(corpus: Corpus, out: Path, networks: Path = NETWORKS) -> None:
     """Train a selector for the readers in `networks`, and record the whole system's answers."""
     papers, folder = corpus.train, out / "models" / "ncg"
     if folder.resolve() != networks.resolve():
@@ -103,7 +105,7 @@ def held_out_scores(papers: Sequence[Annotated], folder: Path) -> list[list[np.n
 def try_selector(corpus: Corpus, _: Path) -> None:
     """Print the F1 of sentences and of units, each fold's from a selector of the other folds."""
     papers, tallies = corpus.train, []
-    scores = held_out_scores(papers, SHIPPED)
+    scores = held_out_scores(papers, NETWORKS)
     for fold in folds(papers, JOINT.folds):
         rest = [i for i in range(len(papers)) if i not in fold]
         selector, probs = cached(train_selector)(papers, scores, rest, JOINT.stacker_epochs)

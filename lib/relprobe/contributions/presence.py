@@ -1,6 +1,5 @@
 """Which information units a paper has."""
 
-import re
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -9,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from relprobe.contributions.paper import UNITS, Paper, headings
+from relprobe.contributions.structure import matches
 
 _TOOLS = (
     r"\b([gct]pus?|nvidia|titan|tesla|gtx|tensor ?flow|(py ?)?torch|theano|keras|caffe|dynet|mxnet"
@@ -27,11 +27,10 @@ _PENALTIES = {"shared": 0.05, "bias": 0.05, "own": 2.0, "others": 30.0, "cues": 
 def unit_features(paper: Paper, probs: np.ndarray) -> Tensor:
     """From [sentences, classes] probabilities: three summaries for each unit, then the cues."""
     units, cues = probs[:, 1:], []
-    for cue in _IN_TEXT:
-        found = np.array([bool(re.search(cue, line.lower())) for line in paper.sentences])
+    lines = [line.lower() for line in paper.sentences]
+    for found in matches(_IN_TEXT, lines).T:
         cues += [float(found.any()), (found * units.sum(1)).max()]
-    titles = "\n".join(paper.sentence(n).lower() for n in headings(paper))
-    cues += [float(bool(re.search(cue, titles))) for cue in _IN_HEADINGS]
+    cues += [*matches(_IN_HEADINGS, ["\n".join(lines[n - 1] for n in headings(paper))])[0]]
     kinds = np.log(units.sum(0) + 0.02), np.log(units.max(0) + 0.02), 2 * units.max(0)
     return torch.tensor(np.concatenate([*kinds, cues]), dtype=torch.float32)
 

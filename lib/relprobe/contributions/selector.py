@@ -93,11 +93,15 @@ class Stacker(nn.Module):
 
 
 def train_stacker(
-    papers: Sequence[StackerInput], classes: Sequence[np.ndarray], epochs: int, k: int
+    papers: Sequence[StackerInput],
+    classes: Sequence[np.ndarray],
+    width: int,
+    epochs: int,
+    seed: int,
 ) -> Stacker:
     """A paper is one update. The readers' scores must be those for papers that they never saw."""
-    torch.manual_seed(k)
-    stacker = Stacker(WIDTHS[k])
+    torch.manual_seed(seed)
+    stacker = Stacker(width)
     optimizer = torch.optim.AdamW(stacker.parameters(), 2e-3, weight_decay=0.1, fused=True)
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, epochs * len(papers))
     for _ in range(epochs):
@@ -167,8 +171,8 @@ def train_selector(
             inputs[i] = stacker_input(papers[i].paper, row, log_odds(weights, counted[i]))
         selector.lexical += torch.tensor(weights) / len(scores)
     seen, gold = [inputs[i] for i in used], [classes[i] for i in used]
-    for k in range(len(WIDTHS)):
-        selector.stackers[k] = train_stacker(seen, gold, epochs, k)
+    for k, width in enumerate(WIDTHS):
+        selector.stackers[k] = train_stacker(seen, gold, width, epochs, seed=k)
     table = torch.cat(list(map(with_context, seen)))
     selector.trees = as_tensors(boost(table, np.concatenate(gold) > 0))
     probs = [selector.stack(inputs[i]) for i in range(len(papers))]

@@ -59,7 +59,7 @@ def stacker_input(paper: Paper, scores: np.ndarray, lexical: np.ndarray) -> Stac
     columns += [*map(_scaled, counts), kinds, units]
     columns += _in_paragraph(paper, chance, np.arange(n) - place, length)
     columns += [_kinds_of_section([paper.sentence(part[0]) for part in parts])[section]]
-    columns += [*_likeness(paper, chance), _matches(_LOOKS, paper.sentences)]
+    columns += [*_likeness(paper, chance), matches(_LOOKS, paper.sentences)]
     arrays = scores, np.column_stack(columns), np.eye(len(parts))[section]
     return StackerInput(*(torch.tensor(a, dtype=torch.float32) for a in arrays))
 
@@ -81,7 +81,7 @@ def with_context(paper: StackerInput) -> Tensor:
     return torch.column_stack([features, *columns])
 
 
-def _matches(patterns: Sequence[str], lines: Sequence[str]) -> np.ndarray:
+def matches(patterns: Sequence[str], lines: Sequence[str]) -> np.ndarray:
     """Whether each line holds each pattern, [lines, patterns]."""
     return np.array([[bool(re.search(p, line)) for p in patterns] for line in lines])
 
@@ -111,7 +111,7 @@ def _in_paragraph(
 
 def _kinds_of_section(headings: Sequence[str]) -> np.ndarray:
     """For each section, its own kinds, and those of earlier and of later ones."""
-    own = _matches(HEADINGS, [heading.lower() for heading in headings])
+    own = matches(HEADINGS, [heading.lower() for heading in headings])
     body = own[:, _FRONT:]
     return np.hstack([own, (body.cumsum(0) > body) / 2, (body.sum(0) > body.cumsum(0)) / 2])
 

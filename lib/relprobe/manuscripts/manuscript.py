@@ -61,13 +61,14 @@ def manuscript(blocks: list[Block]) -> Manuscript:
         else:
             paragraphs.append(len(lines) + 1)
             lines += [Sentence(section, sentence) for sentence in _sentences(text)]
-    if len(lines) == len(headings) + bool(name):
+    prose = len(lines) - len(headings) - bool(name)
+    if not prose:
         raise RelprobeError("no sentences were found in it")
     if len(lines) > limits.MAX_PAPER_SENTENCES:
         raise RelprobeError(
             f"the paper has {len(lines):,} sentences; the limit is {limits.MAX_PAPER_SENTENCES:,}"
         )
-    if len(paragraphs) > _SEPARATE * (len(lines) - len(headings) - bool(name)):
+    if len(paragraphs) > _SEPARATE * prose:
         paragraphs = []
     tokens = tuple(tokenise(sentence.text) for sentence in lines)
     paper = Paper("paper", 0, tuple(map(line, tokens)), tuple(headings), tuple(paragraphs))
